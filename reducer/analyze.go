@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -91,13 +91,13 @@ func (a *analyzer) note(format string, args ...any) {
 
 func (a *analyzer) add(ctx context.Context, path string) error {
 	if ext := filepath.Ext(strings.TrimSuffix(path, ".gz")); ext == ".ll" || ext == ".bc" {
-		m, err := bundle.ReadModule(ctx, path)
+		m, err := caseio.ReadModule(ctx, path)
 		if err != nil {
 			return err
 		}
 		return a.addModule(path, m)
 	}
-	c, err := bundle.Load(ctx, path)
+	c, err := caseio.Load(ctx, path)
 	if err != nil {
 		return err
 	}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/device"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/device/driver"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/replay"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/tool"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 )
 
 // A Backend is a place to run a launch.
@@ -52,28 +52,28 @@ func (o Options) Validate() error {
 }
 
 // withBackend calls use with the back end that the options choose, or with nil for the emulator.
-func withBackend(ctx context.Context, c *Case, opts Options, use func(replay.Backend) *Result) *Result {
-	backend, err := openBackend(ctx, c, opts)
+func withBackend(ctx context.Context, c *Case, opts Options, use func(backend.Backend) *Result) *Result {
+	on, err := openBackend(ctx, c, opts)
 	if err != nil {
 		return c.unknown(err)
 	}
-	if backend != nil {
-		defer func() { _ = backend.Close() }()
+	if on != nil {
+		defer func() { _ = on.Close() }()
 	}
-	result := use(backend)
+	result := use(on)
 	result.Report.Notes = append(result.Report.Notes, c.c.Notes...)
 	return result
 }
 
 // openBackend returns the back end that the options choose, or nil for the emulator.
-func openBackend(ctx context.Context, c *Case, opts Options) (replay.Backend, error) {
+func openBackend(ctx context.Context, c *Case, opts Options) (backend.Backend, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
 	wanted, _ := opts.property()
 	timeout := cmp.Or(opts.Timeout, tool.DefaultTimeout)
 	if len(opts.Command) > 0 {
-		return &replay.Script{Runner: opts.runner(), Argv: opts.Command, Match: wanted.output, Timeout: timeout}, nil
+		return &backend.Script{Runner: opts.runner(), Argv: opts.Command, Match: wanted.output, Timeout: timeout}, nil
 	}
 	onDevice := device.Options{Runner: opts.runner(), Timeout: timeout, Tolerance: opts.tolerance()}
 	switch opts.On {

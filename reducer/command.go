@@ -5,8 +5,8 @@ import (
 	"errors"
 	"os"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/tool"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 
@@ -22,7 +22,7 @@ func (o Options) checkProgram() error {
 }
 
 // A commandMode replays or reduces a case that has no launch.
-type commandMode func(context.Context, *bundle.Case, variant.Options) (*variant.Outcome, error)
+type commandMode func(context.Context, *caseio.Case, variant.Options) (*variant.Outcome, error)
 
 func runCommand(ctx context.Context, c *Case, opts Options, forCompiler, forProgram commandMode) *Result {
 	input, mode := *c.c, forCompiler
@@ -35,7 +35,7 @@ func runCommand(ctx context.Context, c *Case, opts Options, forCompiler, forProg
 		}
 		mode = forProgram
 	case len(opts.Command) > 0:
-		input.Command = bundle.ReplaceCommand(input.Command.Input, opts.Command)
+		input.Command = caseio.ReplaceCommand(input.Command.Input, opts.Command)
 	}
 	outcome, err := mode(ctx, &input, variant.Options{
 		Runner: opts.runner(), Timeout: opts.Timeout, Jobs: opts.jobs(), Offer: opts.offer,

@@ -15,7 +15,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/reducer"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 )
 
 // A cost is what one reduction took, and what it left.
@@ -58,7 +58,7 @@ func (c crashCase) byLLVMReduce(b *testing.B, dir string) (runs, instructions in
 	if out, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
-	m, err := bundle.ReadModule(b.Context(), reduced)
+	m, err := caseio.ReadModule(b.Context(), reduced)
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/reducer"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/command"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/tool"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 )
 
 // A crashCase is one of the corpus's IR cases.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/device"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/device/driver"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shim"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/tool"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
 // A Diagnosis says whether this machine has one thing that some command needs.

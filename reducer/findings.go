@@ -7,8 +7,8 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/hints"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
@@ -57,7 +57,7 @@ func reduceForAccess(ctx context.Context, c *Case, wanted *accessProperty, opts 
 	r.Outcome, run.Failures = Fail, []*failure.Failure{f}
 	r.SetFailure(f, nil)
 	reduceInEmulator(ctx, c, result, run, opts)
-	r.Hints = slices.Insert(r.Hints, 0, report.Hint{Role: string(hints.Site), File: f.Location().File, Line: f.Location().Line, Text: worst.Pattern()})
+	r.Hints = slices.Insert(r.Hints, 0, report.Hint{Role: string(explain.Site), File: f.Location().File, Line: f.Location().Line, Text: worst.Pattern()})
 	return result
 }
 

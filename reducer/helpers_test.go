@@ -10,7 +10,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/reducer"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -27,7 +27,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 func load(t testing.TB, dir string) *reducer.Case { return must(reducer.Load(t.Context(), dir))(t) }
 
 func loadLaunch(t testing.TB, dir string) *launch.Launch {
-	return must(bundle.Load(t.Context(), dir))(t).Launch
+	return must(caseio.Load(t.Context(), dir))(t).Launch
 }
 
 // reduceTo reduces a case that must fail, and returns the report and the folder of the result.

@@ -5,11 +5,11 @@ import (
 	"fmt"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/device"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/device/driver"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/hints"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shrink"
 )
 
 // Limits say what a launch may use. The zero value means the limits of the
@@ -43,7 +43,7 @@ func DeviceLimits(ctx context.Context, on Backend, limits map[string]uint64) (Li
 // limitFailure returns the result for a launch that a device would refuse.
 func (c *Case) limitFailure(u analysis.Usage) *Result {
 	r := report.New(Fail)
-	r.SetFailure(u.Failure(), hints.OfLimit(u))
+	r.SetFailure(u.Failure(), explain.OfLimit(u))
 	r.ConfirmedOn = append(r.ConfirmedOn, report.LimitCheck)
 	return &Result{Report: r, sources: c.c.Sources}
 }
@@ -51,11 +51,11 @@ func (c *Case) limitFailure(u analysis.Usage) *Result {
 // reduceLimit adds a reduction to the result of limitFailure.
 func reduceLimit(c *Case, result *Result, opts Options) {
 	r := result.Report
-	smallest, err := shrink.Limit(c.c.Launch, opts.Limits.target, analysis.Name(r.Failure.Limit))
+	smallest, err := kernel.Limit(c.c.Launch, opts.Limits.target, analysis.Name(r.Failure.Limit))
 	if err != nil {
 		r.Outcome, r.Reason = Unknown, err.Error()
 		return
 	}
-	result.setReduced(c, &shrink.Result{Launch: smallest})
+	result.setReduced(c, &kernel.Result{Launch: smallest})
 	r.Runs.Emulator = 0
 }

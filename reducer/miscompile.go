@@ -7,11 +7,11 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/judge"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/judge"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/miscompile"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/miscompile"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shrink"
 )
 
 // isMiscompile reports whether a case is a launch with a pipeline to put on trial.
@@ -88,14 +88,14 @@ func (t *trial) convict(ctx context.Context, r *Report) (bool, error) {
 }
 
 func (t *trial) reduce(ctx context.Context, c *Case, result *Result, opts Options) {
-	shrunk := &shrink.Result{Launch: t.launch, Stopped: true}
+	shrunk := &kernel.Result{Launch: t.launch, Stopped: true}
 	o := &judge.Outside{Backend: t.pipeline}
 	run, err := emulator.Run(ctx, t.launch, emulator.Options{Jobs: opts.jobs(), Tolerance: t.pipeline.Tolerance})
 	if err == nil {
 		o.Rate, err = o.Measure(ctx, t.launch, 1, 1)
 	}
 	if err == nil && o.Rate.Failed > 0 {
-		shrunk = &shrink.ReduceOutside(ctx, o, t.launch, run, opts.shrinking(c)).Result
+		shrunk = &kernel.ReduceOutside(ctx, o, t.launch, run, opts.shrinking(c)).Result
 	}
 	t.launch = shrunk.Launch
 	result.setReduced(c, shrunk)

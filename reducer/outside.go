@@ -5,43 +5,43 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/hints"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/judge"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/judge"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/replay"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shrink"
 )
 
 // replayOutside runs a launch once on a back end.
-func replayOutside(ctx context.Context, c *Case, backend replay.Backend) *Result {
-	outcome, err := backend.Run(ctx, c.c.Launch)
+func replayOutside(ctx context.Context, c *Case, on backend.Backend) *Result {
+	outcome, err := on.Run(ctx, c.c.Launch)
 	if err != nil {
 		return c.unknown(err)
 	}
-	return c.seenOn(backend, outcome.Symptom, 1)
+	return c.seenOn(on, outcome.Symptom, 1)
 }
 
 // seenOn returns the result of some runs on a back end.
-func (c *Case) seenOn(backend replay.Backend, symptom *replay.Symptom, runs int) *Result {
+func (c *Case) seenOn(on backend.Backend, symptom *backend.Symptom, runs int) *Result {
 	r := report.New(Pass)
-	r.ConfirmedOn = append(r.ConfirmedOn, backend.Name())
+	r.ConfirmedOn = append(r.ConfirmedOn, on.Name())
 	if symptom == nil {
-		r.Notes = append(r.Notes, fmt.Sprintf("It showed nothing in %s on %s.", prose.Count(uint64(runs), "run"), prose.Code(backend.Name())))
+		r.Notes = append(r.Notes, fmt.Sprintf("It showed nothing in %s on %s.", prose.Count(uint64(runs), "run"), prose.Code(on.Name())))
 	} else {
 		r.Outcome = Fail
-		r.SetSymptom(backend.Name(), *symptom)
+		r.SetSymptom(on.Name(), *symptom)
 	}
 	return &Result{Report: r, sources: c.c.Sources}
 }
 
 // reduceWith reduces in the emulator if that sees a failure too, and has the
 // back end confirm. Otherwise, or if the two disagree, it searches on the back end.
-func reduceWith(ctx context.Context, c *Case, backend replay.Backend, opts Options) *Result {
-	o := &judge.Outside{Backend: backend}
+func reduceWith(ctx context.Context, c *Case, on backend.Backend, opts Options) *Result {
+	o := &judge.Outside{Backend: on}
 	emulated, run := replayInEmulator(ctx, c, opts)
 	if emulated.Report.Outcome == Fail && opts.Property == "" {
 		if reduceInEmulator(ctx, c, emulated, run, opts); emulated.Reduced != nil && confirm(ctx, c, o, emulated) {
@@ -69,9 +69,9 @@ func confirm(ctx context.Context, c *Case, o *judge.Outside, result *Result) boo
 	r, name := result.Report, o.Backend.Name()
 	defer func() { r.Runs.External = o.Runs }()
 	tries := 5
-	_, isScript := o.Backend.(*replay.Script)
+	_, isScript := o.Backend.(*backend.Script)
 	if isScript { // a device that stays silent is common; a script is there to fail
-		tries = shrink.Patience
+		tries = kernel.Patience
 	}
 	rate, err := o.Measure(ctx, c.c.Launch, tries, 1)
 	if err == nil && rate.Failed == 0 {
@@ -117,23 +117,23 @@ func emptyNote(o *judge.Outside) string {
 // searchOutside reduces by what a back end shows. Run is the emulator's, or nil.
 func searchOutside(ctx context.Context, c *Case, o *judge.Outside, run *emulator.Result, opts Options) *Result {
 	opts.tell(Progress{Step: "measure"})
-	if err := shrink.MeasureOriginal(ctx, o, c.c.Launch); err != nil && o.Rate.Failed == 0 {
+	if err := kernel.MeasureOriginal(ctx, o, c.c.Launch); err != nil && o.Rate.Failed == 0 {
 		return c.unknown(err)
 	}
 	if o.Rate.Failed == 0 {
 		return c.seenOn(o.Backend, nil, o.Rate.Runs)
 	}
 	result := c.seenOn(o.Backend, &o.Want, o.Rate.Runs)
-	shrunk := shrink.ReduceOutside(ctx, o, c.c.Launch, run, opts.shrinking(c))
+	shrunk := kernel.ReduceOutside(ctx, o, c.c.Launch, run, opts.shrinking(c))
 	result.setReduced(c, &shrunk.Result)
 	r := result.Report
 	if r.Runs.External = o.Runs; shrunk.Rate.Failed > 0 { // else it was stopped before it was measured
 		r.FailureRate = &report.Rate{Failed: shrunk.Rate.Failed, Runs: shrunk.Rate.Runs}
 	}
-	if _, isScript := o.Backend.(*replay.Script); isScript && r.After.Instructions == 1 {
+	if _, isScript := o.Backend.(*backend.Script); isScript && r.After.Instructions == 1 {
 		r.Notes = append(r.Notes, emptyNote(o))
 	}
-	r.SetHints(hints.Remaining(shrunk.Launch))
+	r.SetHints(explain.Remaining(shrunk.Launch))
 	if r.FailureRate != nil && (o.Rate.Failed < o.Rate.Runs || shrunk.Rate.Failed < shrunk.Rate.Runs) {
 		r.Notes = append(r.Notes, fmt.Sprintf("The failure is flaky: the original had it in %d of %d runs, and the result in %d of %d.",
 			o.Rate.Failed, o.Rate.Runs, shrunk.Rate.Failed, shrunk.Rate.Runs))

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shim"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
 type (

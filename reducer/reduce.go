@@ -4,16 +4,16 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cause"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/hints"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/program"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/replay"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shrink"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace/cause"
 )
 
 // Reduce replays a case and, if it fails, shrinks it. When ctx ends, the result
@@ -26,10 +26,10 @@ func Reduce(ctx context.Context, c *Case, opts Options) *Result {
 		if c.isMiscompile(opts) {
 			return tryPipeline(ctx, c, opts, true).withFindings(ctx, c, opts.Limits)
 		}
-		return withBackend(ctx, c, opts, func(backend replay.Backend) *Result {
+		return withBackend(ctx, c, opts, func(on backend.Backend) *Result {
 			switch wanted, _ := opts.property(); {
-			case backend != nil:
-				return reduceWith(ctx, c, backend, opts)
+			case on != nil:
+				return reduceWith(ctx, c, on, opts)
 			case wanted.limit != "":
 				return reduceForLimit(c, wanted.limit, opts)
 			case wanted.access != nil:
@@ -44,8 +44,8 @@ func Reduce(ctx context.Context, c *Case, opts Options) *Result {
 	})
 }
 
-func (o Options) shrinking(c *Case) shrink.Options {
-	return shrink.Options{
+func (o Options) shrinking(c *Case) kernel.Options {
+	return kernel.Options{
 		KeepCause: o.Keep != KeepSite, Jobs: o.jobs(), Tolerance: o.tolerance(), Limits: o.Limits.target, Checkpoint: o.offerLaunch(c),
 		Progress: func(step string, best *launch.Launch, runs int) {
 			o.tell(Progress{Step: step, Instructions: best.Module.InstrCount(), Threads: best.Threads(), Runs: runs})
@@ -59,7 +59,7 @@ func reduceInEmulator(ctx context.Context, c *Case, result *Result, run *emulato
 		reduceLimit(c, result, opts)
 		return
 	}
-	shrunk, err := shrink.Reduce(ctx, c.c.Launch, run, opts.shrinking(c))
+	shrunk, err := kernel.Reduce(ctx, c.c.Launch, run, opts.shrinking(c))
 	if err != nil { // the original is then the smallest case that is known to fail
 		result.Report.Notes = append(result.Report.Notes, "The case could not be made smaller: "+prose.Quote(err.Error(), 400))
 	}
@@ -73,10 +73,10 @@ func reduceInEmulator(ctx context.Context, c *Case, result *Result, run *emulato
 			result.Report.Notes = append(result.Report.Notes, "Writing the hints crashed, which is a bug in gpu-reduce: "+prose.Code(fmt.Sprint(problem)))
 		}
 	}()
-	result.Report.SetFailure(shrunk.Failure, hints.Explain(c.c.Launch, run, shrunk.Failure, slice))
+	result.Report.SetFailure(shrunk.Failure, explain.Explain(c.c.Launch, run, shrunk.Failure, slice))
 }
 
-func (r *Result) setReduced(original *Case, shrunk *shrink.Result) {
+func (r *Result) setReduced(original *Case, shrunk *kernel.Result) {
 	r.Report.Before, r.Report.After = report.SizeOf(original.c.Launch), report.SizeOf(shrunk.Launch)
 	r.Report.Runs = &report.Runs{Emulator: 1 + shrunk.Runs}
 	if r.Report.Stopped = shrunk.Stopped; shrunk.Stopped {

@@ -12,12 +12,12 @@ import (
 	"io"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
 
 // A Case is a kernel launch, a compiler run or a host program, with the source files that explain it.
-type Case struct{ c *bundle.Case }
+type Case struct{ c *caseio.Case }
 
 // Load reads a case: a folder with a launch.json, an LLVM recording or a command, or an
 // archive of one. The error is an *InputError, a *ToolError or the context's.
@@ -29,7 +29,7 @@ func Load(ctx context.Context, path string, command ...string) (*Case, error) {
 
 // LoadKernel is Load, among the launches of one kernel. The name is its symbol or that in the source.
 func LoadKernel(ctx context.Context, path, kernel string, command ...string) (*Case, error) {
-	c, err := bundle.Choice{Kernel: kernel, Judge: suspicion, Words: command}.Load(ctx, path)
+	c, err := caseio.Choice{Kernel: kernel, Judge: suspicion, Words: command}.Load(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -38,12 +38,12 @@ func LoadKernel(ctx context.Context, path, kernel string, command ...string) (*C
 
 // Pack writes the case at path as a zip. That holds the launch's memory and its source.
 func Pack(ctx context.Context, path string, w io.Writer) error {
-	return bundle.Choice{Judge: suspicion}.Pack(ctx, path, w)
+	return caseio.Choice{Judge: suspicion}.Pack(ctx, path, w)
 }
 
 // Print reads a file of IR or bitcode and writes it in the dialect that it was in.
 func Print(ctx context.Context, path string, w io.Writer) error {
-	m, err := bundle.ReadModule(ctx, path)
+	m, err := caseio.ReadModule(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -53,14 +53,14 @@ func Print(ctx context.Context, path string, w io.Writer) error {
 
 // CheckOutput tells, before the work is done, whether Save would refuse a folder
 // for the reduction of the case at input.
-func CheckOutput(dir, input string) error { return bundle.CheckOutput(dir, input) }
+func CheckOutput(dir, input string) error { return caseio.CheckOutput(dir, input) }
 
 type (
 	// An InputError is a fault in a case. Its message names the file, the line
 	// or field, and the cure.
-	InputError = bundle.InputError
+	InputError = caseio.InputError
 	// A ToolError says that this machine lacks a program that a case needs.
-	ToolError = bundle.ToolError
+	ToolError = caseio.ToolError
 
 	// A Report is the content of report.json, which docs/reports.md describes.
 	Report = report.Report

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"runtime"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/hints"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/program"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/replay"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
 
@@ -25,9 +25,9 @@ func Replay(ctx context.Context, c *Case, opts Options) *Result {
 		if c.isMiscompile(opts) {
 			return tryPipeline(ctx, c, opts, false)
 		}
-		return withBackend(ctx, c, opts, func(backend replay.Backend) *Result {
-			if backend != nil {
-				return replayOutside(ctx, c, backend)
+		return withBackend(ctx, c, opts, func(on backend.Backend) *Result {
+			if on != nil {
+				return replayOutside(ctx, c, on)
 			}
 			result, _ := replayInEmulator(ctx, c, opts)
 			return result
@@ -70,7 +70,7 @@ func replayInEmulator(ctx context.Context, c *Case, opts Options) (*Result, *emu
 	r.ConfirmedOn = append(r.ConfirmedOn, "emulator")
 	if f := run.Failure(); f != nil {
 		r.Outcome = Fail
-		r.SetFailure(f, hints.Explain(l, run, f, nil))
+		r.SetFailure(f, explain.Explain(l, run, f, nil))
 		if note := report.LineNote(f); note != "" {
 			r.Notes = append(r.Notes, note)
 		}

@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
@@ -28,10 +28,10 @@ type Result struct {
 // A savedCase has a different failure, which was met on the way.
 type savedCase struct {
 	name string // of its zip
-	c    *bundle.Case
+	c    *caseio.Case
 }
 
-func (r *Result) addOther(c *bundle.Case, failure string) {
+func (r *Result) addOther(c *caseio.Case, failure string) {
 	name := fmt.Sprintf("other-%d.zip", len(r.others)+1)
 	r.others = append(r.others, savedCase{name, c})
 	r.Report.Notes = append(r.Report.Notes,
@@ -66,7 +66,7 @@ func (r *Result) Save(dir, caseURL string) error {
 			page.CasePath = "reduced.zip"
 		}
 	}
-	var reduced *bundle.Case
+	var reduced *caseio.Case
 	if r.Reduced != nil {
 		reduced = r.Reduced.c
 		if reduced.Launch != nil {
@@ -77,11 +77,11 @@ func (r *Result) Save(dir, caseURL string) error {
 	}
 	extra := map[string][]byte{"report.md": []byte(page.Markdown()), "report.json": r.Report.JSON()}
 	for _, other := range r.others {
-		archive, err := bundle.Zip(other.c)
+		archive, err := caseio.Zip(other.c)
 		if err != nil {
 			return err
 		}
 		extra[other.name] = archive
 	}
-	return bundle.Write(dir, reduced, extra)
+	return caseio.Write(dir, reduced, extra)
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -230,7 +230,7 @@ func BenchmarkCounting(b *testing.B) {
 	names := []string{"gather"}
 	cases, _ := filepath.Glob(testenv.Shared(b, "corpus", "launch", "ok-*"))
 	for _, path := range cases {
-		c, err := bundle.Load(b.Context(), path)
+		c, err := caseio.Load(b.Context(), path)
 		if err != nil {
 			b.Fatal(err)
 		}

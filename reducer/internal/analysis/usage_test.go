@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -217,7 +217,7 @@ func TestStaticSharedBytesOfTheCorpusAreLLCs(t *testing.T) {
 	cases, _ := filepath.Glob(testenv.Shared(t, "corpus", "launch", "*", "launch.json"))
 	var total uint64
 	for _, path := range cases {
-		c, err := bundle.Load(t.Context(), path)
+		c, err := caseio.Load(t.Context(), path)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 

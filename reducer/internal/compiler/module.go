@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/crash"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/ircut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ircut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/command"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/crash"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/textcut"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/command"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/textcut"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 

@@ -3,7 +3,7 @@ package emulator_test
 import (
 	"testing"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -16,7 +16,7 @@ func must[T any](v T, err error) T {
 
 func load(t testing.TB, dir string) *launch.Launch {
 	t.Helper()
-	c, err := bundle.Load(t.Context(), dir)
+	c, err := caseio.Load(t.Context(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -13,7 +13,7 @@ import (
 func loadRecording(t *testing.T, name string) *launch.Launch {
 	t.Helper()
 	testenv.Tool(t, "llvm-dis-19")
-	c, err := bundle.Load(t.Context(), testenv.Shared(t, "recordings", name))
+	c, err := caseio.Load(t.Context(), testenv.Shared(t, "recordings", name))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/fatbin"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/fatbin"
 )
 
 const noIRCure = "embed it (for OpenMP, build with -fopenmp-target-jit), or give it with --module; docs/recording.md has the compile lines"
@@ -66,7 +66,7 @@ func (c *code) embedded(ctx context.Context, handle uint64) ([]*ir.Module, error
 		if !image.read {
 			bitcode, err := fatbin.Bitcode(c.memory, image.address)
 			if bitcode != nil {
-				image.module, err = bundle.ParseModule(ctx, "the program's device code", bitcode)
+				image.module, err = caseio.ParseModule(ctx, "the program's device code", bitcode)
 			}
 			if err != nil {
 				return nil, err

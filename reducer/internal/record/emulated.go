@@ -8,7 +8,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shim"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
 // chunkBytes is how much is copied in one step.

@@ -10,8 +10,8 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shim"
 )
 
 // maxBlockThreads is the limit of every NVIDIA and AMD GPU.

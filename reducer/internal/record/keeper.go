@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"sync"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -118,14 +118,14 @@ func (k *keeper) write(dir string, e *entry) bool {
 	if k.Dir == "" {
 		return false
 	}
-	err := bundle.Write(dir, &bundle.Case{Launch: e.launch.Unpinned(), Sources: sourcesOf(e.launch.Module)}, nil)
+	err := caseio.Write(dir, &caseio.Case{Launch: e.launch.Unpinned(), Sources: sourcesOf(e.launch.Module)}, nil)
 	k.err = cmp.Or(k.err, err)
 	return err == nil
 }
 
 func (k *keeper) finish() (*Summary, error) {
 	if k.standby != nil {
-		k.err = cmp.Or(k.err, bundle.RemoveOutput(k.Dir))
+		k.err = cmp.Or(k.err, caseio.RemoveOutput(k.Dir))
 	}
 	return &k.summary, k.err
 }
@@ -135,13 +135,13 @@ func clearOutput(dir string) error {
 	entries, _ := os.ReadDir(dir) // RemoveOutput says what is wrong with dir
 	for _, entry := range entries {
 		if entry.IsDir() && launchFolder.MatchString(entry.Name()) {
-			if err := bundle.RemoveOutput(filepath.Join(dir, entry.Name())); err != nil {
+			if err := caseio.RemoveOutput(filepath.Join(dir, entry.Name())); err != nil {
 				return err
 			}
 		}
 	}
-	if err := bundle.RemoveOutput(dir); err != nil {
+	if err := caseio.RemoveOutput(dir); err != nil {
 		return err
 	}
-	return bundle.CheckOutput(dir, "") // the user's own files may be left
+	return caseio.CheckOutput(dir, "") // the user's own files may be left
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shim"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
 // A process is what we know of one process of the program.

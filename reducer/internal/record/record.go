@@ -18,9 +18,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shim"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
 // Options say what to record. With none of All, Kernel and Launch, that is the launch that fails.
@@ -76,7 +76,7 @@ func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
 	}
 	library, err := shim.Load(ctx, kind, scratch)
 	if err != nil {
-		return nil, &bundle.ToolError{File: "record", Message: err.Error()}
+		return nil, &caseio.ToolError{File: "record", Message: err.Error()}
 	}
 	if err := clearOutput(opts.Dir); err != nil {
 		return nil, err
@@ -101,12 +101,12 @@ func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
 func readModules(ctx context.Context, paths []string) ([]*ir.Module, error) {
 	var modules []*ir.Module
 	for _, path := range paths {
-		m, err := bundle.ReadModule(ctx, path)
+		m, err := caseio.ReadModule(ctx, path)
 		if err != nil {
 			return nil, err
 		}
 		if err := m.Check(); err != nil {
-			return nil, &bundle.InputError{File: path, Message: err.Error()}
+			return nil, &caseio.InputError{File: path, Message: err.Error()}
 		}
 		modules = append(modules, m)
 	}

@@ -9,11 +9,11 @@ import (
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/bundle"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shim"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
 // A transcript takes both what the program prints and what the recorder does.
@@ -53,7 +53,7 @@ func onlyCase(t *testing.T, s *record.Summary) *launch.Launch {
 	if len(s.Cases) != 1 {
 		t.Fatalf("got %+v, want one case", s)
 	}
-	c, err := bundle.Load(t.Context(), s.Cases[0])
+	c, err := caseio.Load(t.Context(), s.Cases[0])
 	must(t, err)
 	return c.Launch
 }

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 

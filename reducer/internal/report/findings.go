@@ -7,8 +7,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/hints"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -36,7 +36,7 @@ func (a *Analysis) Text() string {
 	var paragraphs []string
 	for _, u := range f.broken() {
 		text := brokenSentence(u) + "\n"
-		for _, h := range hints.OfLimit(u) {
+		for _, h := range explain.OfLimit(u) {
 			text += fmt.Sprintf("- %s: %s\n", prose.Place(h.At), h.Text)
 		}
 		paragraphs = append(paragraphs, text)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/miscompile"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/miscompile"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 

@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/hints"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/replay"
 )
 
 // Version is that of the JSON format.
@@ -121,7 +121,7 @@ func SizeOf(l *launch.Launch) *Size {
 }
 
 // SetFailure describes a failure and its hints.
-func (r *Report) SetFailure(f *failure.Failure, explanation []hints.Hint) {
+func (r *Report) SetFailure(f *failure.Failure, explanation []explain.Hint) {
 	r.Failure = &Failure{
 		Kind: string(f.Kind), Signature: f.Signature(), Title: title(f), Site: siteOf(f),
 		Buffer: f.ObjectName, Size: f.Size, Message: f.Message, Limit: f.Limit,
@@ -139,16 +139,16 @@ func (r *Report) SetFailure(f *failure.Failure, explanation []hints.Hint) {
 }
 
 // SetSymptom describes a failure that was seen from outside, on the named back end.
-func (r *Report) SetSymptom(backend string, s replay.Symptom) {
-	title := fmt.Sprintf("The launch fails on %s with %s", prose.Code(backend), prose.Code(s.Message))
-	if s.Kind == replay.Property {
+func (r *Report) SetSymptom(on string, s backend.Symptom) {
+	title := fmt.Sprintf("The launch fails on %s with %s", prose.Code(on), prose.Code(s.Message))
+	if s.Kind == backend.Property {
 		title = "The command prints " + prose.Code(s.Message)
 	}
 	r.Failure = &Failure{Kind: string(s.Kind), Signature: s.Signature, Title: title, Message: s.Message}
 }
 
 // SetHints replaces the hints.
-func (r *Report) SetHints(explanation []hints.Hint) {
+func (r *Report) SetHints(explanation []explain.Hint) {
 	r.Hints = []Hint{}
 	for _, h := range explanation {
 		r.Hints = append(r.Hints, Hint{string(h.Role), h.At.File, h.At.Line, h.Text})

@@ -10,8 +10,8 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/text"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/hints"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -38,9 +38,9 @@ func TestTitleSaysWhereAnAccessLands(t *testing.T) {
 func pageOf(userText string, lines int) *Page {
 	at := ir.Location{File: userText, Line: 1, Function: userText}
 	r := New(Fail)
-	var explanation []hints.Hint
+	var explanation []explain.Hint
 	for range 40 {
-		explanation = append(explanation, hints.Hint{Role: hints.Cause, At: at, Text: strings.Repeat(prose.Code(userText)+" is 1; ", 8)})
+		explanation = append(explanation, explain.Hint{Role: explain.Cause, At: at, Text: strings.Repeat(prose.Code(userText)+" is 1; ", 8)})
 	}
 	r.SetFailure(&failure.Failure{Kind: failure.Assert, Stack: []ir.Location{at}, ObjectName: userText, Message: userText}, explanation)
 	r.Before, r.After = &Size{}, &Size{}

@@ -10,8 +10,8 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/shrink"
 )
 
 const openMPSource = "openmp.c"
@@ -136,7 +136,7 @@ func (b openMPBuild) testServices(t *testing.T) {
 // A reduction takes the runtime apart, and deletes what the emulator would recognise it by.
 func (b openMPBuild) testReduced(t *testing.T) {
 	l := b.launch(t, "generic", 1, 64, output(4*100), 101)
-	reduced, err := shrink.Reduce(t.Context(), l, run(t, l), shrink.Options{KeepCause: true, Jobs: 1})
+	reduced, err := kernel.Reduce(t.Context(), l, run(t, l), kernel.Options{KeepCause: true, Jobs: 1})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,55 @@
+package device
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+)
+
+const (
+	probeBuffer  = "squares"
+	probeTimeout = time.Minute
+
+	probeText = `target triple = "%s"
+
+define %s void @gpu_reduce_probe(ptr addrspace(1) %%squares) {
+  %%id = call i32 @%[3]s()
+  %%square = mul i32 %%id, %%id
+  %%slot = getelementptr i32, ptr addrspace(1) %%squares, i32 %%id
+  store i32 %%square, ptr addrspace(1) %%slot, align 4
+  ret void
+}
+
+declare i32 @%[3]s()
+`
+)
+
+// Probe returns the known-good launch, which tells a sick machine from a bad kernel.
+func Probe(api driver.API) *launch.Launch {
+	const threads = 32
+	text := fmt.Sprintf(probeText, "nvptx64-nvidia-cuda", "ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x")
+	if api == driver.HIP {
+		text = fmt.Sprintf(probeText, "amdgcn-amd-amdhsa", "amdgpu_kernel", "llvm.amdgcn.workitem.id.x")
+	}
+	m, err := ir.Parse(text)
+	if err != nil {
+		panic(err)
+	}
+	var squares []byte
+	for id := range uint32(threads) {
+		squares = binary.LittleEndian.AppendUint32(squares, id*id)
+	}
+	return &launch.Launch{
+		Module: m, Kernel: m.Funcs[0].Name, Grid: launch.Dim{1, 1, 1}, Block: launch.Dim{threads, 1, 1},
+		Buffers: []launch.Buffer{{Name: probeBuffer, Data: launch.Zeros(uint64(len(squares))), Expect: launch.BytesOf(squares)}},
+		Args:    []launch.Arg{{Kind: launch.BufferArg, Buffer: probeBuffer}},
+	}
+}
+
+func sickness(name string, err error) error {
+	return fmt.Errorf("%s cannot run a known-good kernel, so its verdicts are not trusted (%w); have the machine checked, or use another", name, err)
+}

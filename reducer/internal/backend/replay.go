@@ -1,0 +1,38 @@
+// Package backend runs a launch outside the emulator: on a device, or through a command.
+package backend
+
+import (
+	"context"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+)
+
+// A Backend is one way to run a launch. It is used by one goroutine at a time.
+type Backend interface {
+	// Name is how a report says where a launch ran, such as "cuda (NVIDIA H100)".
+	Name() string
+	// Run returns an error if it cannot tell how the launch ends: a sick machine,
+	// or the end of ctx. That is never a pass.
+	Run(ctx context.Context, l *launch.Launch) (*Outcome, error)
+	Close() error
+}
+
+// An Outcome is what one run showed.
+type Outcome struct {
+	// Symptom is nil if the launch ran cleanly, with its expected contents if it has any.
+	Symptom *Symptom
+	// Output is what the run printed, cut to a bounded length.
+	Output string
+	// Buffers has the final contents by name, if the back end can read them.
+	Buffers map[string]*launch.Bytes
+}
+
+// A Symptom is a failure as seen from outside, where no instruction is known.
+type Symptom struct {
+	Kind failure.Kind
+	// Signature is equal for two runs that fail alike: no addresses, ids or paths.
+	Signature string
+	// Message is the line that says so, as it was printed.
+	Message string
+}

@@ -1,0 +1,235 @@
+package caseio
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+)
+
+// InputName returns the key in Files of the command's input.
+func (c *Case) InputName() string { return path.Clean(c.Command.Input) }
+
+// leadsToCommand reports whether a file is a command, a crash reproducer or an
+// input that may have a RUN line.
+func leadsToCommand(name string) bool {
+	return name == commandName || path.Ext(name) == ".sh" || command.LanguageOf(name) != command.Unknown
+}
+
+// loadCommand reads a case that leadsToCommand.
+func (at *location) loadCommand(ctx context.Context) (*Case, error) {
+	at.packedAs = at.manifest
+	cmd, err := at.readCommand(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if at.manifest == commandName && at.has(manifestName) {
+		return at.loadLaunchWith(ctx, cmd)
+	}
+	if len(at.words) > 0 && cmd.IsProgram() {
+		return nil, faultf(commandName, "builds and runs a program, so no other command can follow --; edit this file instead")
+	}
+	if cmd.Input == "" {
+		if cmd, err = at.findInput(cmd); err != nil {
+			return nil, err
+		}
+	}
+	if len(at.words) > 0 {
+		cmd = ReplaceCommand(cmd.Input, at.words)
+	}
+	c := &Case{Command: cmd, Files: map[string][]byte{}, Sources: map[string][]byte{}}
+	if err := at.readFiles(ctx, c); err != nil {
+		return nil, err
+	}
+	if at.manifest != commandName && path.Ext(at.manifest) != ".sh" { // in an archive, only this tells that it is a case
+		at.used[commandName] = commandFile(cmd)
+	}
+	return c, at.readInput(ctx, c)
+}
+
+func commandFile(cmd *command.Command) *launch.Bytes {
+	return launch.BytesOf([]byte(cmd.String() + "\n"))
+}
+
+// ReplaceCommand returns the command that the user typed, as one that reads input.
+func ReplaceCommand(input string, words []string) *command.Command {
+	cmd := &command.Command{Words: slices.Clone(words)}
+	if tool := &cmd.Words[cmd.Tool()]; strings.Contains(*tool, "/") { // it will run in another folder
+		if absolute, err := filepath.Abs(*tool); err == nil {
+			*tool = absolute
+		}
+	}
+	return cmd.Reading(input, func(word string) bool { return path.Base(word) == path.Base(input) })
+}
+
+func (at *location) readCommand(ctx context.Context) (cmd *command.Command, err error) {
+	name, limit := at.manifest, uint64(maxCommandBytes)
+	bare := name != commandName && path.Ext(name) != ".sh"
+	if bare && len(at.words) > 0 {
+		return ReplaceCommand(name, at.words), nil
+	} else if bare {
+		limit = maxModuleBytes
+	}
+	data, err := at.document(ctx, name, limit)
+	if err != nil {
+		return nil, err
+	}
+	switch text := decodeText(data); {
+	case name == commandName:
+		cmd, err = command.Parse(string(text))
+	case !bare:
+		cmd, err = command.Reproducer(string(text))
+	default:
+		if cmd, err = command.RunLine(text, name); err != nil {
+			return nil, faultf(name, "its RUN line %v", err)
+		} else if cmd == nil {
+			return nil, notACase(name)
+		}
+	}
+	if err != nil {
+		return nil, faultf(name, "%v", err)
+	}
+	return cmd, nil
+}
+
+// loadLaunchWith reads a launch whose module the command transforms.
+func (at *location) loadLaunchWith(ctx context.Context, cmd *command.Command) (*Case, error) {
+	launchAt := &location{folder: at.folder, manifest: manifestName}
+	c, err := launchAt.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if cmd.IsProgram() {
+		return nil, faultf(commandName, "builds and runs a program, but beside a launch.json it must print the transformed module; remove one of the two")
+	}
+	for _, word := range cmd.Operands() {
+		if name, _ := cleanName(word); at.used[name] != nil && command.LanguageOf(strings.TrimSuffix(name, ".gz")) == command.IR {
+			c.Command = (&command.Command{Words: cmd.Words, Input: word}).WithInput(moduleName)
+			return c, nil
+		}
+	}
+	return nil, faultf(commandName, "does not name the launch's module; write it as in: opt -O2 kernel.ll -S -o -")
+}
+
+// findInput picks the file to reduce: the first in a known language, or else the last.
+func (at *location) findInput(cmd *command.Command) (*command.Command, error) {
+	found := *cmd
+	var missing error
+	for _, word := range cmd.Operands() {
+		_, err := at.size(word)
+		known := command.LanguageOf(word) != command.Unknown
+		if err == nil && command.LanguageOf(found.Input) == command.Unknown {
+			found.Input = word
+		} else if err != nil && known && missing == nil {
+			missing = err
+		}
+	}
+	switch {
+	case missing != nil && command.LanguageOf(found.Input) == command.Unknown:
+		return nil, missing
+	case found.Input == "":
+		return nil, faultf(at.manifest, "names no file of the case; put the input beside it, and name it by a relative path")
+	}
+	return &found, nil
+}
+
+var includeLine = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]`)
+
+// readFiles reads the files of the case that the command names, and those that they include.
+func (at *location) readFiles(ctx context.Context, c *Case) error {
+	pending, folders := append([]string{c.Command.Input}, c.Command.Operands()...), []string{}
+	for _, words := range append([][]string{c.Command.Words}, c.Command.Stages...) {
+		for i, word := range words {
+			if word == "-I" && i+1 < len(words) {
+				folders = append(folders, words[i+1])
+			} else if folder, ok := strings.CutPrefix(word, "-I"); ok {
+				folders = append(folders, folder)
+			} else if _, value, ok := strings.Cut(word, "="); ok && path.Ext(value) != "" {
+				pending = append(pending, value)
+			}
+		}
+	}
+	left := quota{maxModuleBytes, faultf(at.manifest, "names more than %s of files; leave out those that the failure does not need", sizeText(maxModuleBytes))}
+	for i := 0; i < len(pending); i++ {
+		name, _ := cleanName(pending[i])
+		_, seen := c.Files[name]
+		if _, err := at.size(name); seen || i > 0 && (err != nil || isReserved(name) || c.Command.Builds(name)) {
+			continue
+		}
+		if isReserved(name) {
+			return faultf(name, "is a name that gpu-reduce needs for a file of its own; rename the input")
+		}
+		data, err := at.bytes(ctx, name, maxModuleBytes)
+		if err == nil {
+			err = left.spend(data.Size())
+		}
+		if err != nil {
+			return err
+		}
+		c.Files[name] = data.Read(0, data.Size())
+		if command.LanguageOf(name) == command.IR {
+			continue
+		}
+		for _, include := range includeLine.FindAllSubmatch(c.Files[name], -1) {
+			for _, folder := range append([]string{path.Dir(name)}, folders...) {
+				pending = append(pending, path.Join(folder, string(include[1])))
+			}
+		}
+	}
+	return nil
+}
+
+func isReserved(name string) bool {
+	return slices.Contains(reportNames, name) || name == commandName || name == manifestName || name == ledgerName
+}
+
+// readInput finds the sources, and parses IR. Text that does not parse is no
+// fault of the case, as that may be just what the compiler fails on.
+func (at *location) readInput(ctx context.Context, c *Case) (err error) {
+	name := c.InputName()
+	if command.LanguageOf(name) != command.IR {
+		for name, data := range c.Files {
+			c.Sources[name] = decodeText(data)
+		}
+		return nil
+	}
+	c.Module, err = parseModule(ctx, name, c.Files[name])
+	if _, unreadable := errors.AsType[*InputError](err); unreadable {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	c.Sources, err = readSources(ctx, at.folder, c.Module, findSources(at.folder, c.Module))
+	return err
+}
+
+// addCommand lays out the command, and the files of a case without a launch.
+func (w *caseWriter) addCommand(c *Case) error {
+	w.files[commandName] = commandFile(c.Command)
+	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
+		if w.files[name] != nil {
+			return faultf(name, "is a name that gpu-reduce needs for a file of its own; rename the file")
+		}
+		w.files[name] = launch.BytesOf(c.Files[name])
+	}
+	return nil
+}
+
+// openBeside opens the folder of a file that leadsToCommand.
+func openBeside(given string) (storage, string, error) {
+	if info, err := os.Lstat(given); err == nil && info.Mode()&os.ModeSymlink != 0 {
+		if target, err := filepath.EvalSymlinks(given); err == nil && leadsToCommand(filepath.Base(target)) {
+			given = target
+		}
+	}
+	s, err := openDisk(filepath.Dir(given))
+	return s, filepath.Base(given), err
+}

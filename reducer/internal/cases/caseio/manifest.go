@@ -1,0 +1,76 @@
+package caseio
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	manifestVersion = 1
+	moduleName      = "kernel.ll" // the default, and what Write uses
+
+	exactBounds    = "exact"
+	inferredBounds = "inferred"
+)
+
+// A manifest is a launch.json.
+type manifest struct {
+	Version     number            `json:"version"`
+	Module      string            `json:"module"`
+	Kernel      string            `json:"kernel"`
+	Grid        jsontext.Value    `json:"grid"` // a number, or a list of up to three
+	Block       jsontext.Value    `json:"block"`
+	SharedBytes number            `json:"shared_bytes"`
+	Bounds      string            `json:"bounds,omitzero"`
+	Buffers     []bufferEntry     `json:"buffers"`
+	Globals     []globalEntry     `json:"globals,omitempty"`
+	Args        []argEntry        `json:"args"`
+	Sources     map[string]string `json:"sources,omitzero"` // from the name in debug information to a file
+}
+
+type bufferEntry struct {
+	Name    string `json:"name"`
+	Size    number `json:"size,omitzero"`
+	Address number `json:"address,omitzero"`
+	contents
+	Expect *expectation `json:"expect,omitzero"`
+}
+
+type globalEntry struct {
+	Name string `json:"name"`
+	Size number `json:"size,omitzero"`
+	contents
+}
+
+// contents are a file or else zeros, with patches on top.
+type contents struct {
+	File    string       `json:"file,omitzero"`
+	Patches []patchEntry `json:"patches,omitempty"`
+}
+
+type patchEntry struct {
+	Offset number `json:"offset"`
+	Bytes  string `json:"bytes"`
+}
+
+// An expectation is contents, for which the file's name alone may stand.
+type expectation contents
+
+func (e *expectation) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() == '{' {
+		return json.UnmarshalDecode(decoder, (*contents)(e))
+	}
+	return json.UnmarshalDecode(decoder, &e.File)
+}
+
+func (e *expectation) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	if e.File != "" && e.Patches == nil {
+		return json.MarshalEncode(encoder, e.File)
+	}
+	return json.MarshalEncode(encoder, (*contents)(e))
+}
+
+// An argEntry has one launch.ArgKind as its key, and beside a buffer perhaps offsetKey.
+type argEntry map[string]jsontext.Value
+
+const offsetKey = "offset"

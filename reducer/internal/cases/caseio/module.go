@@ -1,0 +1,83 @@
+package caseio
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+)
+
+// parseModule reads IR as text or bitcode.
+func parseModule(ctx context.Context, name string, data []byte) (*ir.Module, error) {
+	const cure = "give LLVM IR, which clang writes with -S -emit-llvm"
+	switch kind := sniff(data); kind {
+	case unknownFormat:
+	case bitcodeFormat:
+		return parseBitcode(ctx, name, data)
+	case elfFormat:
+		return nil, faultf(name, "is machine code; "+cure)
+	default:
+		return nil, faultf(name, "is a %s file; "+cure, kind)
+	}
+	text := decodeText(data)
+	if bytes.IndexByte(text[:min(len(text), sniffBytes)], 0) >= 0 {
+		return nil, faultf(name, "is neither text nor bitcode; "+cure)
+	}
+	m, err := ir.Parse(string(text))
+	if err != nil {
+		return nil, moduleFault(name, false, err)
+	}
+	return m, nil
+}
+
+func parseBitcode(ctx context.Context, name string, data []byte) (*ir.Module, error) {
+	text, err := disassemble(ctx, name, data)
+	if err != nil {
+		return nil, err
+	}
+	m, err := ir.Parse(text)
+	if err != nil {
+		return nil, moduleFault(name, true, err)
+	}
+	restoreAMDGPUKernels(m)
+	return m, nil
+}
+
+// restoreAMDGPUKernels undoes a wrong upgrade. Clang 19 writes !nvvm.annotations
+// for AMDGPU too, and a newer llvm-dis takes that to mean ptx_kernel.
+func restoreAMDGPUKernels(m *ir.Module) {
+	if !strings.HasPrefix(m.Triple, "amdgcn") {
+		return
+	}
+	for _, f := range m.Funcs {
+		if i := slices.IndexFunc(f.Prefix, func(a ir.Attr) bool { return a.Name == "ptx_kernel" }); i >= 0 {
+			f.Prefix = slices.Clone(f.Prefix)
+			f.Prefix[i] = ir.Word("amdgpu_kernel")
+		}
+	}
+}
+
+func parseCheckedModule(ctx context.Context, name string, data []byte) (*ir.Module, error) {
+	m, err := parseModule(ctx, name, data)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.Check(); err != nil {
+		return nil, moduleFault(name, sniff(data) == bitcodeFormat, err)
+	}
+	return m, nil
+}
+
+func moduleFault(name string, disassembled bool, err error) error {
+	fault, ok := errors.AsType[*ir.Error](err)
+	switch {
+	case !ok:
+		return faultf(name, "%v", err)
+	case disassembled:
+		return faultf(name, "in the output of llvm-dis, %v", fault)
+	}
+	return &InputError{File: name, Line: fault.Line, Message: fault.Message}
+}

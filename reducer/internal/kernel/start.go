@@ -1,0 +1,58 @@
+package kernel
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+)
+
+// failingBlocks returns the original, set to run only the blocks of the
+// failure. If blocks read each other's results, memory starts as the blocks
+// before left it.
+func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, error) {
+	l, f := new(*r.original), r.Failure
+	l.Buffers = withoutExpect(l.Buffers)
+	c := candidate.New(l)
+	c.Only = []launch.Dim{f.Block}
+	if f.Other != nil && f.Other.Block != f.Block {
+		c.Only = append(c.Only, f.Other.Block)
+		if l.Grid.Index(f.Other.Block) < l.Grid.Index(f.Block) {
+			slices.Reverse(c.Only)
+		}
+	}
+	earlier := l.Grid.Index(c.Only[0])
+	// What earlier blocks add to a wrong result may be the very bug, so that is never frozen.
+	if earlier == 0 || !r.run.Communicated || f.Kind == failure.WrongResult {
+		return c, nil
+	}
+	r.Runs++
+	before, err := emulator.Run(ctx, l, emulator.Options{Blocks: earlier, Jobs: r.opts.Jobs})
+	if err != nil {
+		return nil, err
+	}
+	for i, b := range l.Buffers {
+		l.Buffers[i].Data = before.Contents(failure.Object{Storage: failure.Buffer, Symbol: b.Name})
+	}
+	l.Globals = slices.Clone(l.Globals)
+	for _, g := range l.Module.Globals {
+		data := before.Contents(failure.Object{Storage: failure.Variable, Symbol: g.Name})
+		if data != nil && g.Keyword == "global" {
+			l.Globals = slices.DeleteFunc(l.Globals, func(old launch.Global) bool { return old.Name == g.Name })
+			l.Globals = append(l.Globals, launch.Global{Name: g.Name, Data: data})
+		}
+	}
+	return c, nil
+}
+
+// withoutExpect drops the expected contents, which hold only for the whole launch.
+func withoutExpect(buffers []launch.Buffer) []launch.Buffer {
+	buffers = slices.Clone(buffers)
+	for i := range buffers {
+		buffers[i].Expect = nil
+	}
+	return buffers
+}
