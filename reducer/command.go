@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
@@ -22,7 +23,7 @@ func (o Options) checkProgram() error {
 }
 
 // A commandMode replays or reduces a case that has no launch.
-type commandMode func(context.Context, *caseio.Case, variant.Options) (*variant.Outcome, error)
+type commandMode func(context.Context, *cases.Case, variant.Options) (*variant.Outcome, error)
 
 func runCommand(ctx context.Context, c *Case, opts Options, forCompiler, forProgram commandMode) *Result {
 	input, mode := *c.c, forCompiler

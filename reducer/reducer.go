@@ -12,12 +12,13 @@ import (
 	"io"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
 
 // A Case is a kernel launch, a compiler run or a host program, with the source files that explain it.
-type Case struct{ c *caseio.Case }
+type Case struct{ c *cases.Case }
 
 // Load reads a case: a folder with a launch.json, an LLVM recording or a command, or an
 // archive of one. The error is an *InputError, a *ToolError or the context's.
@@ -58,9 +59,9 @@ func CheckOutput(dir, input string) error { return caseio.CheckOutput(dir, input
 type (
 	// An InputError is a fault in a case. Its message names the file, the line
 	// or field, and the cure.
-	InputError = caseio.InputError
+	InputError = cases.InputError
 	// A ToolError says that this machine lacks a program that a case needs.
-	ToolError = caseio.ToolError
+	ToolError = cases.ToolError
 
 	// A Report is the content of report.json, which docs/reports.md describes.
 	Report = report.Report

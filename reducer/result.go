@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
@@ -28,10 +29,10 @@ type Result struct {
 // A savedCase has a different failure, which was met on the way.
 type savedCase struct {
 	name string // of its zip
-	c    *caseio.Case
+	c    *cases.Case
 }
 
-func (r *Result) addOther(c *caseio.Case, failure string) {
+func (r *Result) addOther(c *cases.Case, failure string) {
 	name := fmt.Sprintf("other-%d.zip", len(r.others)+1)
 	r.others = append(r.others, savedCase{name, c})
 	r.Report.Notes = append(r.Report.Notes,
@@ -66,7 +67,7 @@ func (r *Result) Save(dir, caseURL string) error {
 			page.CasePath = "reduced.zip"
 		}
 	}
-	var reduced *caseio.Case
+	var reduced *cases.Case
 	if r.Reduced != nil {
 		reduced = r.Reduced.c
 		if reduced.Launch != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -50,7 +51,7 @@ func untilSearch(ctx context.Context, c *Case, opts Options) (result *Result, se
 // offerLaunch adapts Options.Checkpoint to the search for a smaller launch of c.
 func (o Options) offerLaunch(c *Case) func(confirm func() (*launch.Launch, error)) {
 	return func(confirm func() (*launch.Launch, error)) {
-		o.offer(func() (*caseio.Case, error) {
+		o.offer(func() (*cases.Case, error) {
 			l, err := confirm()
 			if err != nil {
 				return nil, err
@@ -61,7 +62,7 @@ func (o Options) offerLaunch(c *Case) func(confirm func() (*launch.Launch, error
 }
 
 // offer is called by every search after each step.
-func (o Options) offer(best func() (*caseio.Case, error)) {
+func (o Options) offer(best func() (*cases.Case, error)) {
 	if o.Checkpoint == nil {
 		return
 	}

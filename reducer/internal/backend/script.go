@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -49,7 +50,7 @@ func (s *Script) Run(ctx context.Context, l *launch.Launch) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := caseio.Write(dir, &caseio.Case{Launch: l}, nil); err != nil {
+	if err := caseio.Write(dir, &cases.Case{Launch: l}, nil); err != nil {
 		return nil, err
 	}
 	result, err := s.Runner.Run(ctx, tool.Request{

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
@@ -36,7 +36,7 @@ type reduction struct {
 }
 
 // Replay runs the case's command.
-func Replay(ctx context.Context, c *caseio.Case, opts variant.Options) (*variant.Outcome, error) {
+func Replay(ctx context.Context, c *cases.Case, opts variant.Options) (*variant.Outcome, error) {
 	r, err := start(ctx, c, opts)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func Replay(ctx context.Context, c *caseio.Case, opts variant.Options) (*variant
 }
 
 // Reduce runs the case's command and, if it fails, shrinks the input and the command.
-func Reduce(ctx context.Context, c *caseio.Case, opts variant.Options) (*variant.Outcome, error) {
+func Reduce(ctx context.Context, c *cases.Case, opts variant.Options) (*variant.Outcome, error) {
 	r, err := start(ctx, c, opts)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func Reduce(ctx context.Context, c *caseio.Case, opts variant.Options) (*variant
 	}), nil
 }
 
-func start(ctx context.Context, c *caseio.Case, opts variant.Options) (*reduction, error) {
+func start(ctx context.Context, c *cases.Case, opts variant.Options) (*reduction, error) {
 	r := &reduction{Session: &variant.Session{Options: opts, Case: c}}
 	r.Observe = r.observe
 	if limit := command.Unwrap(c.Command.Words).Timeout; limit != 0 {
@@ -89,7 +89,7 @@ func start(ctx context.Context, c *caseio.Case, opts variant.Options) (*reductio
 }
 
 // parseError is for a tool that cannot read the IR at all, which shows no bug of the tool's.
-func parseError(c *caseio.Case, result *tool.Result) error {
+func parseError(c *cases.Case, result *tool.Result) error {
 	if command.LanguageOf(c.InputName()) != command.IR || result.Signal != 0 {
 		return nil
 	}

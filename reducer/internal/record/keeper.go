@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"sync"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -118,7 +119,7 @@ func (k *keeper) write(dir string, e *entry) bool {
 	if k.Dir == "" {
 		return false
 	}
-	err := caseio.Write(dir, &caseio.Case{Launch: e.launch.Unpinned(), Sources: sourcesOf(e.launch.Module)}, nil)
+	err := caseio.Write(dir, &cases.Case{Launch: e.launch.Unpinned(), Sources: sourcesOf(e.launch.Module)}, nil)
 	k.err = cmp.Or(k.err, err)
 	return err == nil
 }

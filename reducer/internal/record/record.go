@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
@@ -76,7 +77,7 @@ func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
 	}
 	library, err := shim.Load(ctx, kind, scratch)
 	if err != nil {
-		return nil, &caseio.ToolError{File: "record", Message: err.Error()}
+		return nil, &cases.ToolError{File: "record", Message: err.Error()}
 	}
 	if err := clearOutput(opts.Dir); err != nil {
 		return nil, err
@@ -106,7 +107,7 @@ func readModules(ctx context.Context, paths []string) ([]*ir.Module, error) {
 			return nil, err
 		}
 		if err := m.Check(); err != nil {
-			return nil, &caseio.InputError{File: path, Message: err.Error()}
+			return nil, &cases.InputError{File: path, Message: err.Error()}
 		}
 		modules = append(modules, m)
 	}

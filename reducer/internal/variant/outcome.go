@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -18,13 +18,13 @@ import (
 // An Outcome is the end of a replay or a reduction.
 type Outcome struct {
 	Report  *report.Report
-	Reduced *caseio.Case // nil after a replay, and if the case does not fail
+	Reduced *cases.Case // nil after a replay, and if the case does not fail
 	Others  []Other
 }
 
 // An Other is a case with a different failure.
 type Other struct {
-	Case      *caseio.Case
+	Case      *cases.Case
 	Signature string
 }
 
@@ -48,15 +48,15 @@ func (s *Session) Files(v Variant) map[string][]byte {
 }
 
 // CaseOf returns a variant as a case.
-func (s *Session) CaseOf(v Variant) *caseio.Case {
-	c := &caseio.Case{Command: v.Command, Files: s.Files(v)}
+func (s *Session) CaseOf(v Variant) *cases.Case {
+	c := &cases.Case{Command: v.Command, Files: s.Files(v)}
 	if command.LanguageOf(v.Command.Input) == command.IR {
 		c.Module, _ = ir.Parse(v.Text) // nil for text that only the compiler need read
 	}
 	return c
 }
 
-func sizeOf(c *caseio.Case) *report.Size {
+func sizeOf(c *cases.Case) *report.Size {
 	size := &report.Size{}
 	for _, data := range c.Files {
 		size.Bytes += uint64(len(data))

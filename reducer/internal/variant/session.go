@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -26,7 +26,7 @@ type Options struct {
 	// Progress may be nil.
 	Progress func(step string, instructions, runs int)
 	// Offer, if set, is called after each step with a way to get the best case so far.
-	Offer func(best func() (*caseio.Case, error))
+	Offer func(best func() (*cases.Case, error))
 }
 
 // A Variant is a command and the text of its input.
@@ -48,7 +48,7 @@ type Observation struct {
 // A Session is one reduction.
 type Session struct {
 	Options
-	Case *caseio.Case
+	Case *cases.Case
 	// Observe runs a variant. It is called concurrently. An error is no verdict.
 	Observe func(context.Context, Variant) (Observation, error)
 
@@ -182,7 +182,7 @@ func (st *Stage[C]) run(ctx context.Context, passes []search.Pass[C], drive func
 			st.Progress(pass, instructions, st.Runner.Runs())
 		}
 		if st.Offer != nil {
-			st.Offer(func() (*caseio.Case, error) { return st.CaseOf(st.Session.Best()), nil })
+			st.Offer(func() (*cases.Case, error) { return st.CaseOf(st.Session.Best()), nil })
 		}
 	}
 	drive(s, ctx)

@@ -15,6 +15,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 )
 
@@ -180,7 +181,7 @@ func TestLimitsComeFromTheDevice(t *testing.T) {
 func TestSearchMovesToADeviceThatDisagreesWithTheEmulator(t *testing.T) {
 	newMachine(t).with("idle") // it skips every kernel but the known-good one
 	dir := t.TempDir()
-	must(t, caseio.Write(dir, &caseio.Case{Launch: expecting(poke(t, driver.CUDA, 2), 7)}, nil))
+	must(t, caseio.Write(dir, &cases.Case{Launch: expecting(poke(t, driver.CUDA, 2), 7)}, nil))
 	c, err := reducer.Load(t.Context(), dir)
 	must(t, err)
 	if r := reducer.Replay(t.Context(), c, reducer.Options{}).Report; r.Outcome != reducer.Pass {

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -37,7 +38,7 @@ type Choice struct {
 
 // Load is the function Load, for a path that may hold several launches. It takes
 // the first that faults, or else the last of the most suspect.
-func (ch Choice) Load(ctx context.Context, path string) (*Case, error) {
+func (ch Choice) Load(ctx context.Context, path string) (*cases.Case, error) {
 	_, c, err := ch.take(ctx, path)
 	return c, err
 }
@@ -46,13 +47,13 @@ func (ch Choice) Load(ctx context.Context, path string) (*Case, error) {
 type loaded struct {
 	name  string
 	at    *location
-	c     *Case
+	c     *cases.Case
 	err   error
 	level Suspicion
 }
 
 // take returns the chosen case, and its location with the files that it has read.
-func (ch Choice) take(ctx context.Context, given string) (*location, *Case, error) {
+func (ch Choice) take(ctx context.Context, given string) (*location, *cases.Case, error) {
 	src, err := search(ctx, given)
 	if err != nil {
 		return nil, nil, err

@@ -11,12 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
-
-// InputName returns the key in Files of the command's input.
-func (c *Case) InputName() string { return path.Clean(c.Command.Input) }
 
 // leadsToCommand reports whether a file is a command, a crash reproducer or an
 // input that may have a RUN line.
@@ -25,7 +23,7 @@ func leadsToCommand(name string) bool {
 }
 
 // loadCommand reads a case that leadsToCommand.
-func (at *location) loadCommand(ctx context.Context) (*Case, error) {
+func (at *location) loadCommand(ctx context.Context) (*cases.Case, error) {
 	at.packedAs = at.manifest
 	cmd, err := at.readCommand(ctx)
 	if err != nil {
@@ -45,7 +43,7 @@ func (at *location) loadCommand(ctx context.Context) (*Case, error) {
 	if len(at.words) > 0 {
 		cmd = ReplaceCommand(cmd.Input, at.words)
 	}
-	c := &Case{Command: cmd, Files: map[string][]byte{}, Sources: map[string][]byte{}}
+	c := &cases.Case{Command: cmd, Files: map[string][]byte{}, Sources: map[string][]byte{}}
 	if err := at.readFiles(ctx, c); err != nil {
 		return nil, err
 	}
@@ -101,7 +99,7 @@ func (at *location) readCommand(ctx context.Context) (cmd *command.Command, err 
 }
 
 // loadLaunchWith reads a launch whose module the command transforms.
-func (at *location) loadLaunchWith(ctx context.Context, cmd *command.Command) (*Case, error) {
+func (at *location) loadLaunchWith(ctx context.Context, cmd *command.Command) (*cases.Case, error) {
 	launchAt := &location{folder: at.folder, manifest: manifestName}
 	c, err := launchAt.load(ctx)
 	if err != nil {
@@ -144,7 +142,7 @@ func (at *location) findInput(cmd *command.Command) (*command.Command, error) {
 var includeLine = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]`)
 
 // readFiles reads the files of the case that the command names, and those that they include.
-func (at *location) readFiles(ctx context.Context, c *Case) error {
+func (at *location) readFiles(ctx context.Context, c *cases.Case) error {
 	pending, folders := append([]string{c.Command.Input}, c.Command.Operands()...), []string{}
 	for _, words := range append([][]string{c.Command.Words}, c.Command.Stages...) {
 		for i, word := range words {
@@ -193,7 +191,7 @@ func isReserved(name string) bool {
 
 // readInput finds the sources, and parses IR. Text that does not parse is no
 // fault of the case, as that may be just what the compiler fails on.
-func (at *location) readInput(ctx context.Context, c *Case) (err error) {
+func (at *location) readInput(ctx context.Context, c *cases.Case) (err error) {
 	name := c.InputName()
 	if command.LanguageOf(name) != command.IR {
 		for name, data := range c.Files {
@@ -202,7 +200,7 @@ func (at *location) readInput(ctx context.Context, c *Case) (err error) {
 		return nil
 	}
 	c.Module, err = parseModule(ctx, name, c.Files[name])
-	if _, unreadable := errors.AsType[*InputError](err); unreadable {
+	if _, unreadable := errors.AsType[*cases.InputError](err); unreadable {
 		return nil
 	} else if err != nil {
 		return err
@@ -212,7 +210,7 @@ func (at *location) readInput(ctx context.Context, c *Case) (err error) {
 }
 
 // addCommand lays out the command, and the files of a case without a launch.
-func (w *caseWriter) addCommand(c *Case) error {
+func (w *caseWriter) addCommand(c *cases.Case) error {
 	w.files[commandName] = commandFile(c.Command)
 	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
 		if w.files[name] != nil {

@@ -8,10 +8,12 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 )
 
 // wantCommandRoundTrips loads a case, and checks that Write and Pack keep its command and files.
-func wantCommandRoundTrips(t *testing.T, path string) *Case {
+func wantCommandRoundTrips(t *testing.T, path string) *cases.Case {
 	t.Helper()
 	c, err := Load(t.Context(), path)
 	must(t, err)

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 )
 
 // A disassembler is an installed llvm-dis.
@@ -78,7 +80,7 @@ func chooseDisassembler(installed []disassembler, version int) (disassembler, bo
 // disassemble returns bitcode as text.
 func disassemble(ctx context.Context, name string, bitcode []byte) (string, error) {
 	if os.Getenv("GPU_REDUCE_NO_TOOLS") == "1" {
-		return "", &ToolError{name, "is bitcode, and a runner without a sandbox does not start llvm-dis; give the IR as text"}
+		return "", &cases.ToolError{File: name, Message: "is bitcode, and a runner without a sandbox does not start llvm-dis; give the IR as text"}
 	}
 	version := bitcodeVersion(bitcode)
 	tool, ok := chooseDisassembler(installedDisassemblers(ctx), version)
@@ -86,9 +88,9 @@ func disassemble(ctx context.Context, name string, bitcode []byte) (string, erro
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case !ok && version == 0:
-		return "", &ToolError{name, "is bitcode, and no llvm-dis is installed; install LLVM (on Debian or Ubuntu: apt install llvm), or give the IR as text"}
+		return "", &cases.ToolError{File: name, Message: "is bitcode, and no llvm-dis is installed; install LLVM (on Debian or Ubuntu: apt install llvm), or give the IR as text"}
 	case !ok:
-		return "", &ToolError{name, fmt.Sprintf("is bitcode of LLVM %[1]d, and no llvm-dis of that version or a newer one is installed; "+
+		return "", &cases.ToolError{File: name, Message: fmt.Sprintf("is bitcode of LLVM %[1]d, and no llvm-dis of that version or a newer one is installed; "+
 			"install it (on Debian or Ubuntu: apt install llvm-%[1]d), put your toolchain's llvm-dis on PATH, or give the IR as text", version)}
 	}
 	text, complaint, err := tool.run(ctx, bitcode, tooLarge(name, maxModuleBytes))
@@ -99,8 +101,8 @@ func disassemble(ctx context.Context, name string, bitcode []byte) (string, erro
 		return "", faultf(name, "llvm-dis %d cannot read this bitcode (%s); copy it again, or give the IR as text, from the llvm-dis of the toolchain that wrote it",
 			tool.version, cmp.Or(complaint, err.Error()))
 	}
-	if _, bad := errors.AsType[*InputError](err); err != nil && !bad {
-		return "", &ToolError{name, fmt.Sprintf("llvm-dis %d does not run (%v); install it again", tool.version, err)}
+	if _, bad := errors.AsType[*cases.InputError](err); err != nil && !bad {
+		return "", &cases.ToolError{File: name, Message: fmt.Sprintf("llvm-dis %d does not run (%v); install it again", tool.version, err)}
 	}
 	return text, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -55,7 +56,7 @@ func (d *document) syntaxFault(err *jsontext.SyntacticError) error {
 	if before := bytes.TrimSpace(d.text[:offset]); bytes.HasSuffix(before, []byte(",")) && bytes.IndexAny(d.text[offset:], "]}") == 0 {
 		offset = bytes.LastIndexByte(d.text[:offset], ',') // point at a trailing comma, not past it
 	}
-	fault := &InputError{File: d.name}
+	fault := &cases.InputError{File: d.name}
 	fault.Line, fault.Column = d.position(offset)
 	rest := string(d.text[offset:min(offset+16, len(d.text))])
 	switch {
@@ -83,7 +84,7 @@ func (d *document) position(offset int) (line, column int) {
 }
 
 func (d *document) faultf(field, format string, args ...any) error {
-	return &InputError{File: d.name, Line: d.lineOf(field), Field: field, Message: fmt.Sprintf(format, args...)}
+	return &cases.InputError{File: d.name, Line: d.lineOf(field), Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
 // blame reports a fault at the field that led to it.
@@ -94,7 +95,7 @@ func (d *document) blame(field string, err error) error {
 	if invalid, ok := errors.AsType[*launch.FieldError](err); ok {
 		return d.faultf(invalid.Field, "%s", invalid.Message)
 	}
-	if file, ok := errors.AsType[*InputError](err); ok {
+	if file, ok := errors.AsType[*cases.InputError](err); ok {
 		return d.faultf(field, "%s %s", file.File, file.Message)
 	}
 	return d.faultf(field, "%v", err)

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"maps"
 	"testing"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 )
 
 // wantLoadedOrRefused allows no panic, and no error that does not tell the user what to do.
 func wantLoadedOrRefused(t *testing.T, path string) {
 	if _, err := Load(t.Context(), path); err != nil {
-		if _, lacksTool := errors.AsType[*ToolError](err); !lacksTool {
+		if _, lacksTool := errors.AsType[*cases.ToolError](err); !lacksTool {
 			wantFault(t, err)
 		}
 	}

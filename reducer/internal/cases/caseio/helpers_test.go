@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -120,7 +121,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func mustLoad(t *testing.T, path string) *Case {
+func mustLoad(t *testing.T, path string) *cases.Case {
 	t.Helper()
 	c, err := Load(t.Context(), path)
 	must(t, err)
@@ -130,7 +131,7 @@ func mustLoad(t *testing.T, path string) *Case {
 // wantFault checks that err is an *InputError that says all the parts.
 func wantFault(t *testing.T, err error, parts ...string) {
 	t.Helper()
-	if _, ok := errors.AsType[*InputError](err); !ok {
+	if _, ok := errors.AsType[*cases.InputError](err); !ok {
 		t.Fatalf("got %v (%T), want an *InputError with %q", err, err, parts)
 	}
 	for _, part := range parts {
@@ -156,7 +157,7 @@ func sameBytes(a, b *launch.Bytes) bool {
 	return !differ
 }
 
-func wantSameCase(t *testing.T, got, want *Case) {
+func wantSameCase(t *testing.T, got, want *cases.Case) {
 	t.Helper()
 	g, w := *got.Launch, *want.Launch
 	if g.Module.String() != w.Module.String() {
@@ -185,7 +186,7 @@ func wantSameCase(t *testing.T, got, want *Case) {
 }
 
 // wantRoundTrips checks that the case at path survives both Write and Pack.
-func wantRoundTrips(t *testing.T, path string) *Case {
+func wantRoundTrips(t *testing.T, path string) *cases.Case {
 	t.Helper()
 	c := mustLoad(t, path)
 	out := filepath.Join(t.TempDir(), "out")

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -222,7 +223,7 @@ func recognise(files []string) []candidate {
 }
 
 // load reads the case, whose kind the keys of its manifest tell.
-func (at *location) load(ctx context.Context) (*Case, error) {
+func (at *location) load(ctx context.Context) (*cases.Case, error) {
 	if leadsToCommand(at.manifest) {
 		return at.loadCommand(ctx)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -25,7 +26,7 @@ type manifestReader struct {
 	device, patched quota
 }
 
-func loadManifest(ctx context.Context, f *folder, doc *document) (*Case, error) {
+func loadManifest(ctx context.Context, f *folder, doc *document) (*cases.Case, error) {
 	r := &manifestReader{
 		document: doc, folder: f,
 		device:  quota{maxDeviceBytes, fmt.Errorf("buffers and globals exceed the limit of %s in all; give sizes in bytes", sizeText(maxDeviceBytes))},
@@ -47,7 +48,7 @@ func loadManifest(ctx context.Context, f *folder, doc *document) (*Case, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Case{Launch: &l, Sources: sources}, nil
+	return &cases.Case{Launch: &l, Sources: sources}, nil
 }
 
 // readFields reads all that needs no other file.

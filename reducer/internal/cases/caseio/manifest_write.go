@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -26,7 +27,7 @@ type caseWriter struct {
 }
 
 // layOut returns the files of an output folder.
-func layOut(c *Case, extra map[string][]byte) (fileSet, error) {
+func layOut(c *cases.Case, extra map[string][]byte) (fileSet, error) {
 	w := &caseWriter{files: fileSet{}, taken: map[string]bool{}}
 	for _, reserved := range slices.Concat([]string{manifestName, moduleName, commandName, ledgerName}, reportNames) {
 		w.claim(reserved)
@@ -96,7 +97,7 @@ func (w *caseWriter) add(stem, ext string, data *launch.Bytes) string {
 	return name
 }
 
-func (w *caseWriter) describe(c *Case) *manifest {
+func (w *caseWriter) describe(c *cases.Case) *manifest {
 	l := c.Launch
 	m := &manifest{
 		Version: unsignedNumber(manifestVersion), Module: moduleName, Kernel: l.Kernel,
@@ -127,7 +128,7 @@ func (w *caseWriter) describe(c *Case) *manifest {
 
 // addSources stores each source under its own name where it can. It returns the
 // "sources" of the manifest, which is nil if the names alone lead to the files.
-func (w *caseWriter) addSources(c *Case) map[string]string {
+func (w *caseWriter) addSources(c *cases.Case) map[string]string {
 	sources := c.WithLaunch(c.Launch).Sources
 	for _, file := range c.Launch.Module.SourceFiles() {
 		if file.Text != "" && bytes.Equal(decodeText([]byte(file.Text)), sources[file.Name]) {

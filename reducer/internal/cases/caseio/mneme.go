@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -51,7 +52,7 @@ func mnemeLaunchesOf(name string, files []string) []candidate {
 }
 
 // loadMneme reads the launch whose prologue is the manifest.
-func (at *location) loadMneme(ctx context.Context) (*Case, error) {
+func (at *location) loadMneme(ctx context.Context) (*cases.Case, error) {
 	hashes := mnemePrologue.FindStringSubmatch(at.manifest)
 	name, instance := hashes[1]+".json", hashes[2]
 	lost := faultf(at.manifest, "has no entry in %s, which Mneme writes only once a launch has ended, so the grid of a launch that faults is lost; "+
@@ -108,7 +109,7 @@ func (at *location) loadMneme(ctx context.Context) (*Case, error) {
 		return nil, faultf(at.manifest, "does not fit the kernel: %v", err)
 	}
 	sources, err := readSources(ctx, at.folder, l.Module, findSources(at.folder, l.Module))
-	return &Case{Launch: l, Sources: sources, Notes: notes}, err
+	return &cases.Case{Launch: l, Sources: sources, Notes: notes}, err
 }
 
 func (at *location) readMnemeMemory(ctx context.Context, l *launch.Launch, epilogue string) (notes []string, err error) {

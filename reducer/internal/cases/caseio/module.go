@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -79,5 +80,5 @@ func moduleFault(name string, disassembled bool, err error) error {
 	case disassembled:
 		return faultf(name, "in the output of llvm-dis, %v", fault)
 	}
-	return &InputError{File: name, Line: fault.Line, Message: fault.Message}
+	return &cases.InputError{File: name, Line: fault.Line, Message: fault.Message}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 )
 
 const plainModule = "define void @k(ptr %p) {\n  store i32 7, ptr %p, align 4\n  ret void\n}\n"
@@ -75,7 +76,7 @@ func TestAMissingDisassemblerIsNotBadInput(t *testing.T) {
 	path := fileOf(t, assemble(t, 19, plainModule))
 	hideDisassemblers(t)
 	_, err := ReadModule(t.Context(), path)
-	if _, ok := errors.AsType[*ToolError](err); !ok || !strings.Contains(err.Error(), "apt install llvm-19") {
+	if _, ok := errors.AsType[*cases.ToolError](err); !ok || !strings.Contains(err.Error(), "apt install llvm-19") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -73,7 +74,7 @@ func ledgerOf(names []string) *launch.Bytes {
 // Write stores a case in dir as launch.json, kernel.ll, buffers and sources,
 // or as a command and its files, together with the extra files. With a nil case it stores only those. It
 // replaces what an earlier Write left there, and touches nothing else.
-func Write(dir string, c *Case, extra map[string][]byte) error {
+func Write(dir string, c *cases.Case, extra map[string][]byte) error {
 	files, err := layOut(c, extra)
 	if err != nil {
 		return err

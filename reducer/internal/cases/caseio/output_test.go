@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -26,7 +27,7 @@ func denseBytes() *launch.Bytes { return launch.BytesOf(bytes.Repeat([]byte{1}, 
 func TestWriteGivesAReadableManifest(t *testing.T) {
 	m, err := ir.Parse("@g = global i16 0\ndefine ptx_kernel void @k(ptr %a, ptr %b, i8 %c, i16 %d, i64 %e, float %f, double %g, <2 x i8> %h) {\n  ret void\n}")
 	must(t, err)
-	c := &Case{Launch: &launch.Launch{
+	c := &cases.Case{Launch: &launch.Launch{
 		Module: m, Kernel: "k", Grid: launch.Dim{1, 2, 3}, Block: launch.Dim{2048, 1, 1}, SharedBytes: 64, Bounds: launch.InferredBounds,
 		Buffers: []launch.Buffer{
 			{Name: "sparse", Address: 0x7f0000000000, Data: launch.Zeros(1 << 20).Patched(launch.Patch{Offset: 70001, Bytes: []byte{42}}), Expect: launch.Zeros(1 << 20)},

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 )
 
 // reportNames are the files that a reduction leaves beside its case.
@@ -38,7 +40,7 @@ func (ch Choice) Pack(ctx context.Context, path string, w io.Writer) error {
 }
 
 // Zip returns what Write would store, as an archive.
-func Zip(c *Case) ([]byte, error) {
+func Zip(c *cases.Case) ([]byte, error) {
 	files, err := layOut(c, nil)
 	if err != nil {
 		return nil, err

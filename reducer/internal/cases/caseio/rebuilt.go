@@ -8,13 +8,14 @@ import (
 	"path"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 // WithKernelFrom returns the same launch of the kernel as one of the modules in a folder defines it.
-func (c *Case) WithKernelFrom(ctx context.Context, dir string) (*Case, error) {
+func WithKernelFrom(ctx context.Context, c *cases.Case, dir string) (*cases.Case, error) {
 	if c.Launch == nil {
 		return nil, faultf(commandName, "is not a kernel launch, so there is no kernel to replace")
 	}
@@ -46,7 +47,7 @@ func (c *Case) WithKernelFrom(ctx context.Context, dir string) (*Case, error) {
 	if err := l.Validate(); err != nil {
 		return nil, faultf(found[0], "no longer fits the launch (%v); record it again", err)
 	}
-	return &Case{Launch: &l, Command: c.Command}, nil // the case's sources are the old ones
+	return &cases.Case{Launch: &l, Command: c.Command}, nil // the case's sources are the old ones
 }
 
 // moduleDefining returns nil for a module that does not define the kernel.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -58,7 +59,7 @@ type recording struct {
 	base, size uint64   // of the memory snapshot
 }
 
-func (at *location) loadRecording(ctx context.Context, doc *document) (*Case, error) {
+func (at *location) loadRecording(ctx context.Context, doc *document) (*cases.Case, error) {
 	r := &recording{document: doc, folder: at.folder, reworked: doc.has("VAllocAddr")}
 	err := r.readFields()
 	if at.kernel = r.json.Name; err != nil {
@@ -73,7 +74,7 @@ func (at *location) loadRecording(ctx context.Context, doc *document) (*Case, er
 	if err != nil {
 		return nil, err
 	}
-	return &Case{Launch: l, Sources: sources, Notes: r.notes}, nil
+	return &cases.Case{Launch: l, Sources: sources, Notes: r.notes}, nil
 }
 
 func (r *recording) readFields() (err error) {
@@ -222,7 +223,7 @@ func (r *recording) readModule(ctx context.Context) (*ir.Module, error) {
 		problem = "is machine code"
 		if sniff(data) == bitcodeFormat {
 			m, err := parseCheckedModule(ctx, image, data)
-			if _, noTool := errors.AsType[*ToolError](err); !noTool {
+			if _, noTool := errors.AsType[*cases.ToolError](err); !noTool {
 				return m, err
 			}
 			imageErr = err

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program/mapping"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
@@ -30,7 +30,7 @@ type reduction struct {
 }
 
 // Replay builds and runs the program.
-func Replay(ctx context.Context, c *caseio.Case, opts variant.Options) (*variant.Outcome, error) {
+func Replay(ctx context.Context, c *cases.Case, opts variant.Options) (*variant.Outcome, error) {
 	r, err := start(ctx, c, opts)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func Replay(ctx context.Context, c *caseio.Case, opts variant.Options) (*variant
 }
 
 // Reduce builds and runs the program and, if it fails, shrinks its source.
-func Reduce(ctx context.Context, c *caseio.Case, opts variant.Options) (*variant.Outcome, error) {
+func Reduce(ctx context.Context, c *cases.Case, opts variant.Options) (*variant.Outcome, error) {
 	r, err := start(ctx, c, opts)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (r *reduction) mayFail(original, text *textcut.Candidate) bool {
 	return !slices.ContainsFunc(r.fault.places(), lost) && (text.Declares("main") || !original.Declares("main"))
 }
 
-func start(ctx context.Context, c *caseio.Case, opts variant.Options) (*reduction, error) {
+func start(ctx context.Context, c *cases.Case, opts variant.Options) (*reduction, error) {
 	r := &reduction{Session: &variant.Session{Options: opts, Case: c}, probe: buildProbe(ctx, opts.Runner, c.Command)}
 	r.Observe = r.observe
 	f, first, err := r.run(ctx, r.Original(), r.Timeout)

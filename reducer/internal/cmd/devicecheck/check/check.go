@@ -15,6 +15,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -83,7 +84,7 @@ func packCase(ctx context.Context, dir string, number int, path string) (string,
 	return name, caseio.Write(filepath.Join(dir, name), c, map[string][]byte{ptxName: ptx})
 }
 
-func reduced(ctx context.Context, path string) (*caseio.Case, error) {
+func reduced(ctx context.Context, path string) (*cases.Case, error) {
 	c, err := reducer.Load(ctx, path)
 	if err != nil {
 		return nil, err

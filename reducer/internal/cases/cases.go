@@ -1,0 +1,45 @@
+// Package cases defines what is replayed and reduced, and the errors of reading it.
+// It does no I/O; package caseio does.
+package cases
+
+import (
+"path"
+
+"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+)
+
+// A Case is a launch, a command or both, and the source files that explain it.
+type Case struct {
+	// Launch is nil for a compiler run or a host program.
+	Launch *launch.Launch
+	// Command is nil for a launch alone. Beside a launch its Input is kernel.ll,
+	// whatever the module was called.
+	Command *command.Command
+	// Files are what the command reads, by clean names. A launch has none.
+	Files map[string][]byte
+	// Module is the command's input if that is IR which parses, and there is no
+	// launch. It need not pass Check.
+	Module *ir.Module
+	// Sources is keyed by the names in the module's debug information. It has
+	// only the files that the case holds or the compiler embedded.
+	Sources map[string][]byte
+	// Notes are what a report should say of how the case was read.
+	Notes []string
+}
+
+// WithLaunch returns the case of another launch, with the sources that its
+// module still refers to.
+func (c *Case) WithLaunch(l *launch.Launch) *Case {
+	sources := map[string][]byte{}
+	for _, file := range l.Module.SourceFiles() {
+		if text, ok := c.Sources[file.Name]; ok {
+			sources[file.Name] = text
+		}
+	}
+	return &Case{Launch: l, Command: c.Command, Sources: sources}
+}
+
+// InputName returns the key in Files of the command's input.
+func (c *Case) InputName() string { return path.Clean(c.Command.Input) }
