@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -31,8 +32,7 @@ var architectures = map[string]device{
 }
 
 func architecture(m *ir.Module) string {
-	arch, _, _ := strings.Cut(m.Triple, "-")
-	return strings.TrimSuffix(arch, "64")
+	return strings.TrimSuffix(string(gpu.ArchOf(m)), "64")
 }
 
 // The shared memory of a block is the most that a host can opt in to. It and

@@ -5,10 +5,9 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
-
-const sharedSpace = 3
 
 // A footprint is an amount of memory, and what it consists of.
 type footprint struct {
@@ -90,7 +89,7 @@ func (t *meter) shared(dynamicBytes uint64) (static, total footprint) {
 	var variables []Variable
 	dynamic := Variable{Dynamic: true, Bytes: dynamicBytes, kernel: t.kernel, scope: t.order}
 	for _, g := range t.module.Globals {
-		if !t.reached[g.Name] || !g.IsVariable() || g.AddrSpace() != sharedSpace {
+		if !t.reached[g.Name] || !g.IsVariable() || g.AddrSpace() != gpu.SharedSpace {
 			continue
 		}
 		v := t.variable(g.ValueType, g.Options)
@@ -98,7 +97,7 @@ func (t *meter) shared(dynamicBytes uint64) (static, total footprint) {
 			dynamic.Global, dynamic.align = cmp.Or(dynamic.Global, g), max(dynamic.align, v.align)
 			continue
 		}
-		if architecture(t.module) == "amdgcn" { // llc aligns each for the widest access that fits
+		if gpu.ArchOf(t.module) == gpu.AMDGPU { // llc aligns each for the widest access that fits
 			v.align = max(v.align, ceilPowerOfTwo(min(v.Bytes, widestAccess)))
 		}
 		variables = append(variables, v)

@@ -4,13 +4,16 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // A Name says what a limit bounds. It is spelled as in --limit and the JSON.
@@ -73,7 +76,7 @@ func nameAmong(names []Name, text string) (Name, error) {
 	for _, name := range names {
 		known = append(known, string(name))
 	}
-	return "", fmt.Errorf("there is no limit %q; %s", text, launch.Suggest(text, known))
+	return "", fmt.Errorf("there is no limit %q; %s", text, prose.Suggest(text, known))
 }
 
 // Limits holds the limits that are set. The others are no constraint.
@@ -91,7 +94,7 @@ type Target struct {
 // kernel's own, with the given ones in their place.
 func NewTarget(device string, given map[string]uint64) (Target, error) {
 	if _, known := findDevice(device); device != "" && !known {
-		return Target{}, fmt.Errorf("there is no device %q in the table; %s", device, launch.Suggest(device, slices.Sorted(maps.Keys(devices))))
+		return Target{}, fmt.Errorf("there is no device %q in the table; %s", device, prose.Suggest(device, slices.Sorted(maps.Keys(devices))))
 	}
 	t := Target{device: device, given: Limits{}}
 	for _, text := range slices.Sorted(maps.Keys(given)) {
@@ -128,10 +131,7 @@ func (t Target) Flags() (flags []string) {
 
 // Device names the device whose limits apply to a kernel, and says whether the table has it.
 func (t Target) Device(m *ir.Module, kernel *ir.Func) (name string, known bool) {
-	if name = t.device; name == "" {
-		cpu, _ := m.Expand(kernel.Attrs).Find("target-cpu")
-		name = cpu.Arg()
-	}
+	name = cmp.Or(t.device, gpu.TargetOf(m, kernel).CPU)
 	_, known = findDevice(name)
 	return name, known
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -35,7 +35,7 @@ func (v Variable) Name() string {
 	case v.Global == nil:
 		return "shared_bytes"
 	}
-	name := failure.FunctionName(ir.DisplayName(v.Global.Name))
+	name := gpu.SourceName(ir.DisplayName(v.Global.Name))
 	if i := strings.LastIndex(name, "::"); i >= 0 {
 		name = name[i+2:]
 	}

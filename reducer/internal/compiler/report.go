@@ -10,6 +10,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -56,7 +57,7 @@ func (r *reduction) report() *report.Report {
 func Describe(tool string, f *crash.Failure) *report.Failure {
 	const topFrames = 5
 	out := &report.Failure{Kind: string(f.Kind), Signature: f.Signature(), Message: f.Message, Pass: f.Pass}
-	out.Function = failure.FunctionName(f.Function)
+	out.Function = gpu.SourceName(f.Function)
 	if len(f.Places) > 0 {
 		out.File, out.Line, out.Column = f.Places[0].File, f.Places[0].Line, f.Places[0].Column
 	}
@@ -116,7 +117,7 @@ func survivorHints(survivors []*ir.Instr) []report.Hint {
 			role = "site"
 		}
 		if callee := in.Callee(); callee != "" {
-			what = "call of " + prose.Code(failure.FunctionName(callee))
+			what = "call of " + prose.Code(gpu.SourceName(callee))
 		}
 		text := "the " + what + " that remains comes from here"
 		if site.Nearby {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -92,20 +93,20 @@ func callChain(f *failure.Failure) []Hint {
 	const longest = 12
 	// An OpenMP region is split into several functions that bear one name.
 	stack := slices.CompactFunc(slices.Clone(f.Stack), func(a, b ir.Location) bool {
-		return failure.FunctionName(a.Function) == failure.FunctionName(b.Function)
+		return gpu.SourceName(a.Function) == gpu.SourceName(b.Function)
 	})
 	if len(stack) < 2 {
 		return nil
 	}
 	var calls []string
 	for _, call := range stack[1:min(len(stack), longest)] {
-		text := prose.Code(failure.FunctionName(call.Function))
+		text := prose.Code(gpu.SourceName(call.Function))
 		if call.Line != 0 {
 			text += " at " + prose.Place(call)
 		}
 		calls = append(calls, text)
 	}
-	text := fmt.Sprintf("%s is called from %s", prose.Code(failure.FunctionName(f.Stack[0].Function)), strings.Join(calls, ", from "))
+	text := fmt.Sprintf("%s is called from %s", prose.Code(gpu.SourceName(f.Stack[0].Function)), strings.Join(calls, ", from "))
 	return []Hint{{Other, stack[1], text}}
 }
 

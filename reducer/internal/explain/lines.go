@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
@@ -77,7 +78,7 @@ func (x *explainer) note(line *sourceLine, id trace.ID) {
 	e, read := x.trace.Event(id), x.trace.Access(id).Read
 	in, slot := e.Instr, &line.rest
 	switch {
-	case emulator.IsBarrier(in):
+	case gpu.EffectsOf(in).Barrier:
 		slot = &line.barrier
 	case e.Phase == emulator.Entering:
 		line.callee = in.Callee()
@@ -131,7 +132,7 @@ func (x *explainer) describe(line *sourceLine) (text string, tells bool) {
 		say(id, x.computation(id))
 	}
 	if len(clauses) == 0 && line.callee != "" {
-		return "calls " + prose.Code(failure.FunctionName(line.callee)), false
+		return "calls " + prose.Code(gpu.SourceName(line.callee)), false
 	}
 	if len(clauses) == 0 {
 		return "", false

@@ -7,14 +7,15 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
 )
 
-var coordinateNames = map[emulator.Coordinate]string{
-	emulator.ThreadID: "threadIdx", emulator.BlockID: "blockIdx", emulator.BlockSize: "blockDim", emulator.GridSize: "gridDim",
+var coordinateNames = map[gpu.Coordinate]string{
+	gpu.ThreadID: "threadIdx", gpu.BlockID: "blockIdx", gpu.BlockSize: "blockDim", gpu.GridSize: "gridDim",
 }
 
 var operators = map[ir.Opcode]string{
@@ -43,15 +44,15 @@ func (x *explainer) term(id trace.ID) string {
 		return ""
 	}
 	e, read := x.trace.Event(id), x.trace.Access(id).Read
-	which, axis := emulator.CoordinateOf(e.Instr)
-	isRebased := which == emulator.BlockID && e.Thread.Here.Block[axis] != e.Thread.Place.Block[axis]
+	which, axis := gpu.CoordinateOf(e.Instr)
+	isRebased := which == gpu.BlockID && e.Thread.Here.Block[axis] != e.Thread.Place.Block[axis]
 	switch {
 	case e.Instr.Name != "":
 		return e.Instr.Name
-	case which != emulator.NoCoordinate && !isRebased:
+	case which != gpu.NoCoordinate && !isRebased:
 		return coordinateNames[which] + "." + "xyz"[axis:axis+1]
 	case e.Instr.Op.IsBinary() && x.isRebasedID(id):
-		_, axis = emulator.CoordinateOf(e.Instr.Operand(0).(*ir.Instr))
+		_, axis = gpu.CoordinateOf(e.Instr.Operand(0).(*ir.Instr))
 		return "blockIdx." + "xyz"[axis:axis+1]
 	case e.Instr.Op == ir.Load && read.Size > 0:
 		return x.elementTerm(e.Instr, read)
@@ -103,9 +104,9 @@ func (x *explainer) isRebasedID(id trace.ID) bool {
 	if !ok {
 		return false
 	}
-	which, axis := emulator.CoordinateOf(operand)
+	which, axis := gpu.CoordinateOf(operand)
 	e := x.trace.Event(id)
-	return which == emulator.BlockID && x.term(x.trace.Deps(id)[0]) == "" && x.trace.Value(id).Bits == uint64(e.Thread.Place.Block[axis])
+	return which == gpu.BlockID && x.term(x.trace.Deps(id)[0]) == "" && x.trace.Value(id).Bits == uint64(e.Thread.Place.Block[axis])
 }
 
 func (x *explainer) operandValue(id trace.ID, i int, unsigned bool) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
@@ -60,7 +61,7 @@ func (x *explainer) objectName(object failure.Object) string {
 	case failure.Buffer:
 		return object.Symbol
 	case failure.Variable, failure.Shared:
-		return failure.FunctionName(ir.DisplayName(object.Symbol))
+		return gpu.SourceName(ir.DisplayName(object.Symbol))
 	}
 	for _, f := range x.trace.Launch.Module.Funcs {
 		for _, param := range f.Params {

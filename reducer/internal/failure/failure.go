@@ -4,12 +4,10 @@ package failure
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
-
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -117,18 +115,8 @@ func (f *Failure) Location() ir.Location {
 	return f.Stack[0]
 }
 
-// offloadID matches the part of an OpenMP kernel's name that comes from the
-// source file's inode, and so differs from one machine to the next.
-var offloadID = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l\d+.*`)
-
-// FunctionName returns a function's name as a reader of the source knows it.
-func FunctionName(name string) string {
-	name = offloadID.ReplaceAllString(name, "$1")
-	if plain, err := demangle.ToString(name, demangle.NoParams, demangle.MaxLength(10)); err == nil {
-		return plain
-	}
-	return name
-}
+// FunctionName is gpu.SourceName.
+func FunctionName(name string) string { return gpu.SourceName(name) }
 
 // Signature is equal for two reports of one bug, and for a case and its
 // reduction. So it leaves out whatever depends on the input or the machine:
@@ -138,7 +126,7 @@ func (f *Failure) Signature() string {
 		return fmt.Sprintf("%s in %s", f.Kind, f.ObjectName)
 	}
 	if f.Kind == LaunchLimit {
-		return fmt.Sprintf("%s %s in %s", f.Kind, f.Limit, FunctionName(f.Location().Function))
+		return fmt.Sprintf("%s %s in %s", f.Kind, f.Limit, gpu.SourceName(f.Location().Function))
 	}
 	sides := []string{f.side()}
 	if f.Other != nil && len(f.Other.Stack) > 0 {
@@ -154,7 +142,7 @@ func (f *Failure) Signature() string {
 // side names what one party to a failure does, and where.
 func (f *Failure) side() string {
 	at := f.Location()
-	side := strings.TrimSpace(fmt.Sprintf("%s in %s", f.Access, FunctionName(at.Function)))
+	side := strings.TrimSpace(fmt.Sprintf("%s in %s", f.Access, gpu.SourceName(at.Function)))
 	if at.Line != 0 {
 		side += fmt.Sprintf(" at %s:%d", path.Base(strings.ReplaceAll(at.File, `\`, "/")), at.Line)
 	} else if f.Message != "" {

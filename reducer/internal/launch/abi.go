@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -81,7 +82,7 @@ func (l *Launch) Variables() []*ir.Global {
 
 // InDeviceMemory reports whether a module defines g, in memory that a host can reach.
 func InDeviceMemory(g *ir.Global) bool {
-	return g.IsVariable() && g.Init != nil && !onChip(g.AddrSpace())
+	return g.IsVariable() && g.Init != nil && !gpu.IsOnChip(g.AddrSpace())
 }
 
 // InitialContents returns a variable's initialiser as bytes. They are not

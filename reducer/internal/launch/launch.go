@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -108,6 +109,9 @@ func (l *Launch) Clone() *Launch {
 	c.Buffers, c.Args, c.Globals = slices.Clone(l.Buffers), slices.Clone(l.Args), slices.Clone(l.Globals)
 	return &c
 }
+
+// Target returns what the kernel was compiled for.
+func (l *Launch) Target() gpu.Target { return gpu.TargetOf(l.Module, l.Func()) }
 
 // Func returns the kernel.
 func (l *Launch) Func() *ir.Func { return l.Module.Func(l.Kernel) }

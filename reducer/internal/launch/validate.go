@@ -6,7 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // These caps lie far beyond any device: a launch that a device would refuse is
@@ -15,12 +17,6 @@ const (
 	MaxBlockThreads = 1 << 16
 	MaxThreads      = 1 << 62
 	MaxSharedBytes  = 1 << 32
-)
-
-// Address spaces that NVPTX, AMDGPU and SPIR-V number alike, and that the host cannot fill.
-const (
-	sharedSpace  = 3
-	privateSpace = 5
 )
 
 // A FieldError is a fault in a launch, named as in launch.json.
@@ -64,13 +60,13 @@ func FindKernel(m *ir.Module, name string) (*ir.Func, error) {
 	case name == "" && len(kernels) == 1:
 		return kernels[0], nil
 	case name == "":
-		return nil, faultf("kernel", "missing, and the module has %d kernels; choose from %s", len(names), List(names))
+		return nil, faultf("kernel", "missing, and the module has %d kernels; choose from %s", len(names), prose.List(names))
 	case f == nil:
-		return nil, faultf("kernel", "the module has no kernel %q; %s", name, Suggest(name, names))
+		return nil, faultf("kernel", "the module has no kernel %q; %s", name, prose.Suggest(name, names))
 	case len(f.Blocks) == 0:
-		return nil, faultf("kernel", "the module only declares %q; give the module that defines it, or choose from %s", name, List(names))
+		return nil, faultf("kernel", "the module only declares %q; give the module that defines it, or choose from %s", name, prose.List(names))
 	case !slices.Contains(kernels, f):
-		return nil, faultf("kernel", "%q is a device function, which a host cannot launch; choose from %s", name, List(names))
+		return nil, faultf("kernel", "%q is a device function, which a host cannot launch; choose from %s", name, prose.List(names))
 	default:
 		return f, nil
 	}
@@ -173,7 +169,7 @@ func (l *Launch) checkGlobals() error {
 
 // FindVariable returns the variable with the given name, if a host can set it.
 func FindVariable(m *ir.Module, name string) (*ir.Global, error) {
-	settable := func(g *ir.Global) bool { return g.IsVariable() && !onChip(g.AddrSpace()) }
+	settable := func(g *ir.Global) bool { return g.IsVariable() && !gpu.IsOnChip(g.AddrSpace()) }
 	if g := m.Global(name); g != nil {
 		if !settable(g) {
 			return nil, fmt.Errorf("@%s is an alias or lies in shared or private memory, so a host cannot set it; remove the entry", name)
@@ -186,7 +182,5 @@ func FindVariable(m *ir.Module, name string) (*ir.Global, error) {
 			names = append(names, g.Name)
 		}
 	}
-	return nil, fmt.Errorf("the module has no variable %q; %s", name, Suggest(name, names))
+	return nil, fmt.Errorf("the module has no variable %q; %s", name, prose.Suggest(name, names))
 }
-
-func onChip(addrSpace int) bool { return addrSpace == sharedSpace || addrSpace == privateSpace }

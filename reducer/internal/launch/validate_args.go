@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // Bits returns the width of a kind that is given in Arg.Bits, and 0 for the others.
@@ -78,7 +80,7 @@ func (l *Launch) misfit(arg Arg, p *ir.Param, layout *ir.Layout) string {
 			for _, b := range l.Buffers {
 				names = append(names, b.Name)
 			}
-			return fmt.Sprintf(`"buffers" has none named %q; %s`, arg.Buffer, Suggest(arg.Buffer, names))
+			return fmt.Sprintf(`"buffers" has none named %q; %s`, arg.Buffer, prose.Suggest(arg.Buffer, names))
 		}
 	case arg.Kind != KindOf(p):
 		return fmt.Sprintf("%q does not fit %s; write %s", arg.Kind, describe(p), example(p, layout))
@@ -97,7 +99,7 @@ func passedType(p *ir.Param) *ir.Type {
 
 func holdsAddress(p *ir.Param) bool {
 	if KindOf(p) == PointerArg {
-		return !onChip(p.Type().AddrSpace)
+		return !gpu.IsOnChip(p.Type().AddrSpace)
 	}
 	return p.Type().Equal(ir.Int(64))
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -77,7 +77,7 @@ func Count(n uint64, noun string) string {
 // Place names a place in the source: its file and line, or else its function.
 func Place(at ir.Location) string {
 	if at.Line == 0 {
-		return Code(failure.FunctionName(at.Function))
+		return Code(gpu.SourceName(at.Function))
 	}
 	return Code(fmt.Sprintf("%s:%d", ShortPath(at.File), at.Line))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/fatbin"
@@ -153,10 +154,8 @@ func (c *code) cubin(ctx context.Context, handle uint64, last bool) ([]byte, err
 func (c *code) warpSize(ctx context.Context) (uint64, error) {
 	modules, err := c.embedded(ctx, 0)
 	for _, m := range slices.Concat(c.given(""), modules) {
-		if kernels := m.Kernels(); len(kernels) > 0 && strings.HasPrefix(m.Triple, "amdgcn") {
-			if features, _ := m.Expand(kernels[0].Attrs).Find("target-features"); !strings.Contains(features.Arg(), "+wavefrontsize32") {
-				return 64, err
-			}
+		if kernels := m.Kernels(); len(kernels) > 0 {
+			return uint64(gpu.TargetOf(m, kernels[0]).WarpSize()), err
 		}
 	}
 	return 32, err

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -36,7 +36,7 @@ type entry struct {
 }
 
 func (e *entry) String() string {
-	return fmt.Sprintf("launch %d, of %s", e.number, prose.Code(failure.FunctionName(e.kernel)))
+	return fmt.Sprintf("launch %d, of %s", e.number, prose.Code(gpu.SourceName(e.kernel)))
 }
 
 func (k *keeper) wantsFailure() bool { return !k.All && k.Kernel == "" && k.Launch == 0 }
@@ -50,7 +50,7 @@ func (k *keeper) count(kernel string) (e *entry, needed bool) {
 	if k.wantsFailure() {
 		return e, len(k.summary.Cases) == 0
 	}
-	if k.Kernel == "" || failure.NamesKernel(k.Kernel, kernel) {
+	if k.Kernel == "" || gpu.NamesKernel(k.Kernel, kernel) {
 		k.matching++
 		e.chosen = k.All || k.matching == max(k.Launch, 1)
 	}
@@ -107,7 +107,7 @@ var (
 func (k *keeper) keep(e *entry) {
 	dir := k.Dir
 	if k.All {
-		dir = filepath.Join(dir, fmt.Sprintf("%06d-%.60s", e.number, unsafeInName.ReplaceAllString(failure.FunctionName(e.kernel), "_")))
+		dir = filepath.Join(dir, fmt.Sprintf("%06d-%.60s", e.number, unsafeInName.ReplaceAllString(gpu.SourceName(e.kernel), "_")))
 	}
 	if e == k.standby && k.err == nil || k.write(dir, e) {
 		k.summary.Cases = append(k.summary.Cases, dir)

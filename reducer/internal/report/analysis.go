@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -115,7 +115,7 @@ const variablesInJSON = 16
 
 func accessOf(a *analysis.Access) Access {
 	access := Access{
-		Function: failure.FunctionName(a.At.Function), File: a.At.File, Line: a.At.Line, Column: a.At.Column,
+		Function: gpu.SourceName(a.At.Function), File: a.At.File, Line: a.At.Line, Column: a.At.Column,
 		Access: string(a.Kind), Size: a.Worst.Size, Executions: a.Executions, Average: math.Round(1000*a.Average()) / 1000,
 		Min: a.Min, Max: a.Max, Finding: a.IsFinding(), Buffer: a.Worst.ObjectName,
 	}

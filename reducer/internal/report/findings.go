@@ -8,7 +8,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -20,7 +20,7 @@ type Findings struct {
 	LineBytes uint64
 }
 
-func kernelName(f *ir.Func) string { return failure.FunctionName(ir.DisplayName(f.Name)) }
+func kernelName(f *ir.Func) string { return gpu.SourceName(ir.DisplayName(f.Name)) }
 
 func (f Findings) broken() []analysis.Usage {
 	return slices.DeleteFunc(slices.Clone(f.Limits), analysis.Usage.OK)
@@ -102,7 +102,7 @@ func (f Findings) accessTable(shared bool, heading string) string {
 			place = fmt.Sprintf("%s:%d:%d", prose.Clean(prose.ShortPath(a.At.File), 80), a.At.Line, a.At.Column)
 		}
 		rows = append(rows, []string{
-			place, prose.Clean(failure.FunctionName(a.At.Function), 40), string(a.Kind), perExecution(a, a.Took), perExecution(a, a.Ideal),
+			place, prose.Clean(gpu.SourceName(a.At.Function), 40), string(a.Kind), perExecution(a, a.Took), perExecution(a, a.Ideal),
 			prose.Number(a.Min), prose.Number(a.Max), prose.Number(a.Took), prose.Number(a.Executions), a.Worst.Pattern(),
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/miscompile"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -31,7 +32,7 @@ func (r *Report) SetMiscompile(f *failure.Failure, pass string, value *miscompil
 		return
 	}
 	at := value.At
-	r.Failure.Site = Site{File: at.File, Line: at.Line, Column: at.Column, Function: failure.FunctionName(at.Function)}
+	r.Failure.Site = Site{File: at.File, Line: at.Line, Column: at.Column, Function: gpu.SourceName(at.Function)}
 	r.Failure.Signature += fmt.Sprintf(" in %s at %s:%d", r.Failure.Function, path.Base(at.File), at.Line)
 	r.Failure.Title = fmt.Sprintf("%s miscompiles %s, so that %s", culprit, prose.Place(at), effect)
 	text := "the first wrong value is that of this " + prose.Code(value.Operation)

@@ -10,6 +10,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -168,7 +169,7 @@ func LineNote(f *failure.Failure) string {
 
 func siteOf(f *failure.Failure) Site {
 	at := f.Location()
-	site := Site{File: at.File, Line: at.Line, Column: at.Column, Function: failure.FunctionName(at.Function), Access: string(f.Access)}
+	site := Site{File: at.File, Line: at.Line, Column: at.Column, Function: gpu.SourceName(at.Function), Access: string(f.Access)}
 	if f.Instr != nil || f.Kind != failure.WrongResult && f.Kind != failure.LaunchLimit {
 		site.Block, site.Thread = &f.Block, &f.Thread
 	}

@@ -4,13 +4,14 @@ import (
 	"fmt"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // title is the one sentence that a maintainer can act on.
 func title(f *failure.Failure) string {
 	if f.Kind == failure.LaunchLimit {
-		return fmt.Sprintf("%s cannot be launched: it %s", prose.Code(failure.FunctionName(f.Location().Function)), f.Message)
+		return fmt.Sprintf("%s cannot be launched: it %s", prose.Code(gpu.SourceName(f.Location().Function)), f.Message)
 	}
 	if f.Kind == failure.WrongResult {
 		text := fmt.Sprintf("%s is wrong from byte %s on: %s", objectOf(f), prose.Number(uint64(f.Offset)), prose.Code(f.Message))

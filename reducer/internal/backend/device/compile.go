@@ -83,11 +83,11 @@ func (c *Compiler) image(ctx context.Context, l *launch.Launch, text, arch strin
 		return c.lastImage, nil
 	}
 	c.noteProducer(text)
-	flags := []string{"-mcpu=" + cmp.Or(kernelAttribute(l, "target-cpu"), arch)}
+	flags := []string{"-mcpu=" + cmp.Or(l.Target().CPU, arch)}
 	if apiOf(l.Module) == driver.CUDA {
 		// Without this llc assumes a PTX too old for shuffles, whatever the attributes say.
 		const leastPTX = 80
-		flags = append(flags, fmt.Sprintf("-mattr=+ptx%d", max(leastPTX, numberIn(ptxVersion, kernelAttribute(l, "target-features")))))
+		flags = append(flags, fmt.Sprintf("-mattr=+ptx%d", max(leastPTX, numberIn(ptxVersion, l.Target().Features))))
 		image, err = c.run(ctx, "llc", "kernel.ll", []byte(text), flags...)
 	} else if image, err = c.run(ctx, "llc", "kernel.ll", []byte(text), append(flags, "-filetype=obj", "-relocation-model=pic")...); err == nil {
 		image, err = c.run(ctx, "ld.lld", "kernel.o", image, "-shared", "--no-undefined")

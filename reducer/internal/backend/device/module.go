@@ -8,19 +8,14 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 // apiOf returns the vendor whose GPUs run a module, or "".
 func apiOf(m *ir.Module) driver.API {
-	arch, _, _ := strings.Cut(m.Triple, "-")
-	return map[string]driver.API{"nvptx64": driver.CUDA, "amdgcn": driver.HIP}[arch]
-}
-
-func kernelAttribute(l *launch.Launch, name string) string {
-	attribute, _ := l.Module.Expand(l.Func().Attrs).Find(name)
-	return attribute.Arg()
+	return map[gpu.Arch]driver.API{gpu.NVPTX: driver.CUDA, gpu.AMDGPU: driver.HIP}[gpu.ArchOf(m)]
 }
 
 var (
@@ -40,7 +35,7 @@ func numberIn(pattern *regexp.Regexp, text string) (n int) {
 
 // checkTarget refuses a launch that a device could not load, through no fault of the kernel's.
 func checkTarget(l *launch.Launch, api driver.API, arch string) error {
-	cpu := kernelAttribute(l, "target-cpu")
+	cpu := l.Target().CPU
 	switch {
 	case apiOf(l.Module) != api:
 		return fmt.Errorf("the module's target is %q, which %s does not run; NVPTX goes with --on cuda, and AMDGPU with --on hip", l.Module.Triple, api)

@@ -46,7 +46,7 @@ func OpenOpenMP(ctx context.Context, l *launch.Launch, opts Options) (*OpenMP, e
 		o.info = process.Info
 		process.Close()
 	case o.api == driver.HIP:
-		o.info = driver.Info{Arch: kernelAttribute(l, "target-cpu"), Bus: "amdgpu"}
+		o.info = driver.Info{Arch: l.Target().CPU, Bus: "amdgpu"}
 	default:
 		return nil, fmt.Errorf("cannot run on openmp: %w", err)
 	}

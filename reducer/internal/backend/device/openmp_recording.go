@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -102,10 +101,7 @@ func (r *recording) threadLimit() uint32 {
 	if g == nil || !launch.InDeviceMemory(g) {
 		return l.Block[0]
 	}
-	warp := uint32(32)
-	if apiOf(l.Module) == driver.HIP && !strings.HasPrefix(kernelAttribute(l, "target-cpu"), "gfx1") {
-		warp = 64
-	}
+	warp := uint32(l.Target().WarpSize())
 	if data, _ := launch.InitialContents(l.Module.Layout(), g); data.Size() > modeOffset && data.Read(modeOffset, 1)[0] == genericMode && l.Block[0] > warp {
 		return l.Block[0] - warp
 	}

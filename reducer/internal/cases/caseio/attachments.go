@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 const (
@@ -128,7 +129,7 @@ func (a *archive) looseCommand(ctx context.Context, inputs, scripts []string) (*
 		}
 	}
 	if len(inputs) > 1 {
-		return nil, faultf(scripts[0], "names none of %s; write the name of the input into the command", launch.List(inputs))
+		return nil, faultf(scripts[0], "names none of %s; write the name of the input into the command", prose.List(inputs))
 	}
 	// The command is from the reporter's machine, where the file had another name.
 	return cmd.Reading(inputs[0], func(word string) bool { return command.LanguageOf(word) != command.Unknown }), nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -70,7 +70,7 @@ func (ch Choice) take(ctx context.Context, given string) (*location, *cases.Case
 		if ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
-		if kernel := l.kernel(); ch.Kernel != "" && kernel != "" && !failure.NamesKernel(ch.Kernel, kernel) {
+		if kernel := l.kernel(); ch.Kernel != "" && kernel != "" && !gpu.NamesKernel(ch.Kernel, kernel) {
 			others = append(others, kernel)
 			continue
 		}
@@ -87,7 +87,7 @@ func (ch Choice) take(ctx context.Context, given string) (*location, *cases.Case
 	switch {
 	case best == nil:
 		slices.Sort(others)
-		return nil, nil, faultf(src.label, "holds no launch of the kernel %q; choose from %s", ch.Kernel, launch.List(slices.Compact(others)))
+		return nil, nil, faultf(src.label, "holds no launch of the kernel %q; choose from %s", ch.Kernel, prose.List(slices.Compact(others)))
 	case best.err == nil && several:
 		best.c.Notes = append(best.c.Notes, fmt.Sprintf("The input holds %d launches. This is %s, %s. `--kernel`, or the path of one launch, chooses another.",
 			len(src.found), prose.Code(best.name), reasons[best.level]))

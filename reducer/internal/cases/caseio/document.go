@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // A document is a JSON object that can say on which line a field is.
@@ -46,7 +47,7 @@ func (d *document) decode(into any, options ...json.Options) error {
 	}
 	field := fieldName(semantic.JSONPointer)
 	if errors.Is(err, json.ErrUnknownName) {
-		return d.faultf(field, "unknown field; %s", launch.Suggest(semantic.JSONPointer.LastToken(), keysOf(semantic.GoType)))
+		return d.faultf(field, "unknown field; %s", prose.Suggest(semantic.JSONPointer.LastToken(), keysOf(semantic.GoType)))
 	}
 	return d.faultf(field, "must be %s", jsonKind(semantic.GoType))
 }

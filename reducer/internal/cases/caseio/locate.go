@@ -14,7 +14,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 const (
@@ -69,7 +69,7 @@ func (src *source) ambiguous() error {
 	for _, c := range src.found {
 		names = append(names, c.name)
 	}
-	return faultf(src.label, "holds %d cases (%s); give the JSON file or script of one, or archive that one with `gpu-reduce pack`", len(names), launch.List(names))
+	return faultf(src.label, "holds %d cases (%s); give the JSON file or script of one, or archive that one with `gpu-reduce pack`", len(names), prose.List(names))
 }
 
 // open returns the location of a case. Its storage may be a new one.

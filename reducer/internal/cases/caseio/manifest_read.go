@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // A manifestReader builds the launch that a launch.json describes.
@@ -82,7 +83,7 @@ func (r *manifestReader) readFields() (err error) {
 	case inferredBounds:
 		l.Bounds = launch.InferredBounds
 	default:
-		return r.faultf("bounds", "%q is unknown; %s", m.Bounds, launch.Suggest(m.Bounds, []string{exactBounds, inferredBounds}))
+		return r.faultf("bounds", "%q is unknown; %s", m.Bounds, prose.Suggest(m.Bounds, []string{exactBounds, inferredBounds}))
 	}
 	for i, entry := range m.Args {
 		arg, err := r.readArg(fmt.Sprintf("args[%d]", i), entry)
@@ -131,7 +132,7 @@ func (r *manifestReader) readArg(field string, entry argEntry) (launch.Arg, erro
 		switch {
 		case key == offsetKey:
 		case !slices.Contains(argKinds, key):
-			return arg, r.faultf(field+"."+key, "unknown field; %s", launch.Suggest(key, append(slices.Clip(argKinds), offsetKey)))
+			return arg, r.faultf(field+"."+key, "unknown field; %s", prose.Suggest(key, append(slices.Clip(argKinds), offsetKey)))
 		case arg.Kind != "":
 			return arg, r.faultf(field, "has both %q and %q; give each argument an object of its own", arg.Kind, key)
 		default:
@@ -139,7 +140,7 @@ func (r *manifestReader) readArg(field string, entry argEntry) (launch.Arg, erro
 		}
 	}
 	if arg.Kind == "" {
-		return arg, r.faultf(field, "has no value; give one of %s", launch.List(argKinds))
+		return arg, r.faultf(field, "has no value; give one of %s", prose.List(argKinds))
 	}
 	if err := parseArgValue(&arg, entry[string(arg.Kind)]); err != nil {
 		return arg, r.blame(field+"."+string(arg.Kind), err)

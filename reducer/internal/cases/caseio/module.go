@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -50,7 +50,7 @@ func parseBitcode(ctx context.Context, name string, data []byte) (*ir.Module, er
 // restoreAMDGPUKernels undoes a wrong upgrade. Clang 19 writes !nvvm.annotations
 // for AMDGPU too, and a newer llvm-dis takes that to mean ptx_kernel.
 func restoreAMDGPUKernels(m *ir.Module) {
-	if !strings.HasPrefix(m.Triple, "amdgcn") {
+	if gpu.ArchOf(m) != gpu.AMDGPU {
 		return
 	}
 	for _, f := range m.Funcs {

@@ -12,6 +12,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // WithKernelFrom returns the same launch of the kernel as one of the modules in a folder defines it.
@@ -37,7 +38,7 @@ func WithKernelFrom(ctx context.Context, c *cases.Case, dir string) (*cases.Case
 	case len(found) == 0:
 		return nil, faultf(l.Kernel, "is defined by none of the rebuilt modules; if its name or parameters have changed, record it again")
 	case len(found) > 1:
-		return nil, faultf(l.Kernel, "is defined by several of the rebuilt modules (%s); build only one", launch.List(found))
+		return nil, faultf(l.Kernel, "is defined by several of the rebuilt modules (%s); build only one", prose.List(found))
 	}
 	// A fix may have removed a variable.
 	l.Globals = slices.DeleteFunc(slices.Clone(l.Globals), func(g launch.Global) bool {

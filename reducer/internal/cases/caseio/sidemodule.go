@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // findModule returns the one .ll or .bc file that defines a kernel, or nil. If
@@ -43,7 +43,7 @@ func findModule(ctx context.Context, f *folder, kernel string, preferred []strin
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case len(defining) > 1:
-		return nil, faultf(manifest, "several files define the kernel (%s); keep only the device IR of the recorded build", launch.List(defining))
+		return nil, faultf(manifest, "several files define the kernel (%s); keep only the device IR of the recorded build", prose.List(defining))
 	case module == nil && unread != nil:
 		return nil, unread[0]
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -200,7 +200,7 @@ func (e *editor) demangle() {
 		}
 	}
 	for _, f := range definitions(e.Module) {
-		name := notInName.ReplaceAllString(failure.FunctionName(failure.FunctionName(f.Name)), "")
+		name := notInName.ReplaceAllString(gpu.SourceName(gpu.SourceName(f.Name)), "")
 		if name != "" && !referred[f.Name] && !f.Attrs.Has("comdat") && len(e.Named("nvvm.annotations")) == 0 && e.Func(name) == nil && e.Global(name) == nil {
 			f.Name = name
 		}

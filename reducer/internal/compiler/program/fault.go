@@ -12,6 +12,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program/mapping"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -107,7 +108,7 @@ func (f mappingFault) same(other fault) bool {
 }
 
 func siteOf(at ir.Location) report.Site {
-	return report.Site{File: at.File, Line: at.Line, Column: at.Column, Function: failure.FunctionName(at.Function)}
+	return report.Site{File: at.File, Line: at.Line, Column: at.Column, Function: gpu.SourceName(at.Function)}
 }
 
 func (f mappingFault) describe(r *report.Report) {
@@ -153,7 +154,7 @@ func (f runFault) kind() failure.Kind {
 var outlined = regexp.MustCompile(`(?:[._]omp_outlined.*|_debug__.*)$`)
 
 func (f runFault) function() string {
-	return outlined.ReplaceAllString(failure.FunctionName(f.at.Function), "")
+	return outlined.ReplaceAllString(gpu.SourceName(f.at.Function), "")
 }
 
 func (f runFault) signature() string {

@@ -3,9 +3,8 @@ package cut
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
@@ -121,7 +120,7 @@ func (e *editor) removeDead(f *ir.Func) {
 		}
 	}
 	for in := range f.Instrs() {
-		if e.sites[in.Origin] || hasEffect(in) {
+		if e.sites[in.Origin] || !gpu.EffectsOf(in).Removable {
 			mark(in)
 		}
 	}
@@ -133,24 +132,6 @@ func (e *editor) removeDead(f *ir.Func) {
 		}
 	}
 	ir.Erase(slices.DeleteFunc(slices.Collect(f.Instrs()), func(in *ir.Instr) bool { return live[in] })...)
-}
-
-func hasEffect(in *ir.Instr) bool {
-	switch in.Op {
-	case ir.Load:
-		return in.Flags.Has("volatile") || in.Flags.Has("atomic")
-	case ir.Call:
-		if !strings.HasPrefix(in.Callee(), "llvm.") || in.Type().Kind == ir.VoidType || emulator.IsBarrier(in) {
-			return true
-		}
-		for i := range in.NumArgs() {
-			if in.Arg(i).Type().Scalar().Kind == ir.PointerType {
-				return true
-			}
-		}
-		return false
-	}
-	return !in.IsPure()
 }
 
 // mergeReturns leaves one of the blocks that do nothing but "ret void".

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -16,8 +16,7 @@ func (e *editor) mergeDuplicates(f *ir.Func) {
 	for _, b := range dominators.Order() {
 	next:
 		for _, in := range b.Instrs {
-			which, _ := emulator.CoordinateOf(in)
-			if which == emulator.NoCoordinate && !in.IsPure() || in.Op == ir.Phi || in.Op == ir.Alloca || e.sites[in.Origin] {
+			if !gpu.EffectsOf(in).Repeatable || e.sites[in.Origin] {
 				continue
 			}
 			key := expressionKey(in)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
@@ -81,7 +82,7 @@ func barrierOf(fence *ir.Instr) *ir.Instr {
 	}
 	instrs, at := fence.Block.Instrs, fence.Index()
 	for _, in := range instrs[max(at-1, 0):min(at+2, len(instrs))] {
-		if emulator.IsBarrier(in) {
+		if gpu.EffectsOf(in).Barrier {
 			return in
 		}
 	}

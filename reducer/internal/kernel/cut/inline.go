@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 )
@@ -28,7 +29,7 @@ func planInlining(best *candidate.Candidate) plan {
 
 // inlinable returns the function that a call could be replaced by, or nil.
 func (k *knowledge) inlinable(m *ir.Module, call *ir.Instr) *ir.Func {
-	if call.Op != ir.Call || emulator.IsModelled(call.Callee()) {
+	if call.Op != ir.Call || gpu.EffectsOf(call).Modelled {
 		return nil
 	}
 	callee := m.Func(call.Callee())

@@ -3,6 +3,7 @@ package cut
 import (
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -57,7 +58,7 @@ func planEffects(best *candidate.Candidate) plan {
 	k := know(best)
 	var edits []edit
 	for _, in := range slices.Backward(k.instrs) {
-		if hasEffect(in) && !in.IsTerminator() && !in.Used() && !k.isFixed(in) {
+		if !gpu.EffectsOf(in).Removable && !in.IsTerminator() && !in.Used() && !k.isFixed(in) {
 			edits = append(edits, func(e *editor) { e.drop(in, k.last) })
 		}
 	}

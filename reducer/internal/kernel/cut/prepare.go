@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -180,7 +181,7 @@ var neededFlags = []string{"Debug Info Version", "amdhsa_code_object_version", "
 
 func dropNamedMetadata(e *editor) {
 	// Clang 19 marks AMDGPU kernels as NVPTX's too, which later LLVMs take at its word.
-	isAMDGPU := strings.HasPrefix(e.Launch.Module.Triple, "amdgcn")
+	isAMDGPU := gpu.ArchOf(e.Launch.Module) == gpu.AMDGPU
 	e.Launch.Module.FilterNamed(func(list string, entry *ir.Node) bool {
 		return isNeededMetadata(list, entry) && (!isAMDGPU || list != "nvvm.annotations")
 	})

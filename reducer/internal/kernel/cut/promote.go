@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
@@ -158,7 +159,7 @@ func conversion(from, to *ir.Type) (ir.Opcode, bool) {
 	isNumber := func(t *ir.Type) bool {
 		return t.Scalar().Kind == ir.FloatType || t.Scalar().Kind == ir.IntType && t.Scalar().Bits%8 == 0
 	}
-	isGlobal := func(t *ir.Type) bool { return t.Kind == ir.PointerType && t.AddrSpace <= 1 }
+	isGlobal := func(t *ir.Type) bool { return t.Kind == ir.PointerType && gpu.IsGlobal(t.AddrSpace) }
 	if from.Kind == ir.PointerType && from.Equal(to) { // typed pointers
 		return ir.BitCast, true
 	}

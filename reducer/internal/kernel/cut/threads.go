@@ -3,8 +3,8 @@ package cut
 import (
 	"slices"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -113,7 +113,7 @@ func (k *knowledge) groupsAround(threads []*trace.Thread) []*threadGroup {
 func (e *editor) keepThreads(s selection) {
 	if s.extent != e.Launch.Block || s.lattice != candidate.Identity {
 		e.freezeSizes()
-		e.rebase(emulator.ThreadID, s.lattice)
+		e.rebase(gpu.ThreadID, s.lattice)
 		e.Launch.Block, e.Threads = s.extent, e.Threads.Then(s.lattice)
 	}
 }
@@ -121,7 +121,7 @@ func (e *editor) keepThreads(s selection) {
 // keepBlocks shrinks the grid likewise.
 func (e *editor) keepBlocks(s selection) {
 	e.freezeSizes()
-	e.rebase(emulator.BlockID, s.lattice)
+	e.rebase(gpu.BlockID, s.lattice)
 	e.Launch.Grid, e.Blocks, e.Only = s.extent, e.Blocks.Then(s.lattice), nil
 }
 
@@ -133,10 +133,10 @@ func IsolateBlocks(c *candidate.Candidate) *candidate.Candidate {
 // freezeSizes replaces each reading of the launch's size by its value.
 func (e *editor) freezeSizes() {
 	for in := range e.Launch.Module.Instrs() {
-		switch which, axis := emulator.CoordinateOf(in); which {
-		case emulator.BlockSize:
+		switch which, axis := gpu.CoordinateOf(in); which {
+		case gpu.BlockSize:
 			ir.ReplaceUses(in, ir.Number(in.Type(), uint64(e.Launch.Block[axis])))
-		case emulator.GridSize:
+		case gpu.GridSize:
 			ir.ReplaceUses(in, ir.Number(in.Type(), uint64(e.Launch.Grid[axis])))
 		}
 	}
@@ -149,9 +149,9 @@ func (e *editor) freezeSizes() {
 }
 
 // rebase makes each reading of an id give id*step + base.
-func (e *editor) rebase(coordinate emulator.Coordinate, lattice candidate.Lattice) {
+func (e *editor) rebase(coordinate gpu.Coordinate, lattice candidate.Lattice) {
 	for _, call := range slices.Collect(e.Launch.Module.Instrs()) {
-		which, axis := emulator.CoordinateOf(call)
+		which, axis := gpu.CoordinateOf(call)
 		if which != coordinate {
 			continue
 		}

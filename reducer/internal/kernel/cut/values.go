@@ -3,6 +3,7 @@ package cut
 import (
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -72,7 +73,7 @@ func planForwarding(best *candidate.Candidate) plan {
 	var edits []edit
 	for _, in := range k.instrs {
 		id, ran := k.last[in]
-		if compared && !ran || hasEffect(in) || k.isFixed(in) {
+		if compared && !ran || !gpu.EffectsOf(in).Removable || k.isFixed(in) {
 			continue
 		}
 		for i, v := range in.Operands() {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/judge"
@@ -111,7 +112,7 @@ func TestRules(t *testing.T) {
 			c, named := original.Clone(), instrs{}
 			for in := range c.Launch.Module.Instrs() {
 				named[in.Name], named[in.Mnemonic()] = in, in
-				if emulator.IsBarrier(in) {
+				if gpu.EffectsOf(in).Barrier {
 					named["barrier"] = in
 				}
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
@@ -77,8 +78,8 @@ func (f *inputFlow) derives(id trace.ID, e *trace.Event) bool {
 }
 
 func readsID(in *ir.Instr) bool {
-	which, _ := emulator.CoordinateOf(in)
-	return which == emulator.ThreadID || which == emulator.BlockID
+	which, _ := gpu.CoordinateOf(in)
+	return which == gpu.ThreadID || which == gpu.BlockID
 }
 
 func isInput(l *launch.Launch, object failure.Object) bool {
@@ -112,7 +113,7 @@ func CanSpell(t *ir.Type, v emulator.Value) bool {
 		return false
 	case t.Kind == ir.PointerType:
 		isVariable := v.Object.Storage == failure.Variable || v.Object.Storage == failure.Shared
-		isNearNull := v.Object.Storage == failure.NoStorage && v.Bits < 1<<32 && (t.AddrSpace == 0 || t.AddrSpace == 1)
+		isNearNull := v.Object.Storage == failure.NoStorage && v.Bits < 1<<32 && gpu.IsGlobal(t.AddrSpace)
 		return !t.IsTypedPointer() && (isVariable || isNearNull)
 	}
 	return (t.Kind == ir.IntType || t.Kind == ir.FloatType) && t.Bits <= 64

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
@@ -116,8 +117,7 @@ func threadsAiming(ctx context.Context, t *trace.Trace, opts emulator.Options, s
 
 // hoist moves an instruction, and those it needs, as near to the entry as their operands allow.
 func hoist(in *ir.Instr, dominators *ir.Tree) {
-	which, _ := emulator.CoordinateOf(in)
-	if which == emulator.NoCoordinate && (!in.IsPure() || in.Op == ir.Phi || in.Op == ir.Alloca) {
+	if !gpu.EffectsOf(in).Repeatable {
 		return
 	}
 	earliest := in.Block.Func.Blocks[0]

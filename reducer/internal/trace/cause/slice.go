@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
 )
@@ -67,7 +67,7 @@ func (s *Slice) addressDeps(id trace.ID) depMask {
 		return 1 << 1
 	case in.Pointer() != nil:
 		return 1 << 0
-	case emulator.IsAssertHandler(in.Callee()):
+	case gpu.EffectsOf(in).FailsAssertion:
 		return 0
 	}
 	return allDeps
@@ -91,7 +91,7 @@ func (s *Slice) BarrierBefore(event trace.ID) trace.ID {
 		return trace.None
 	}
 	return s.Trace.Last(s.Trace.Event(event).Thread, func(id trace.ID, e *trace.Event) bool {
-		return id < event && emulator.IsBarrier(e.Instr)
+		return id < event && gpu.EffectsOf(e.Instr).Barrier
 	})
 }
 
@@ -234,7 +234,7 @@ func (s *Slice) Closure(threads map[*trace.Thread]bool) map[*ir.Instr]bool {
 			if !threads[e.Thread] {
 				continue
 			}
-			if len(threads) > 1 && emulator.IsBarrier(e.Instr) {
+			if len(threads) > 1 && gpu.EffectsOf(e.Instr).Barrier {
 				need(id)
 			}
 			mask, kept := follow[e.Instr]

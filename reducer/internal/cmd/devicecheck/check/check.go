@@ -19,6 +19,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -56,7 +57,7 @@ func Pack(ctx context.Context, dir string, cases []string, log io.Writer) error 
 
 func packCase(ctx context.Context, dir string, number int, path string) (string, error) {
 	c, err := caseio.Load(ctx, path)
-	if err != nil || c.Launch == nil || !strings.HasPrefix(c.Launch.Module.Triple, "nvptx64") {
+	if err != nil || c.Launch == nil || gpu.ArchOf(c.Launch.Module) != gpu.NVPTX {
 		return "", err
 	}
 	run, err := emulator.Run(ctx, c.Launch, emulator.Options{})
