@@ -17,7 +17,7 @@ func (o Options) runner() *tool.Runner { return &tool.Runner{Resolve: o.Resolve}
 // checkProgram says why a host program may not run, or returns nil.
 func (o Options) checkProgram() error {
 	if os.Getenv("GPU_REDUCE_UNTRUSTED") == "1" && !o.AllowPrograms {
-		return errors.New("this case builds and runs a host program, which is refused where GPU_REDUCE_UNTRUSTED=1 is set; run gpu-reduce on your own machine")
+		return ErrProgramRefused
 	}
 	return nil
 }

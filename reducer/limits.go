@@ -54,6 +54,7 @@ func reduceLimit(c *Case, result *Result, opts Options) {
 	smallest, err := kernel.Limit(c.c.Launch, opts.Limits.target, analysis.Name(r.Failure.Limit))
 	if err != nil {
 		r.Outcome, r.Reason = Unknown, err.Error()
+		result.cause = err
 		return
 	}
 	result.setReduced(c, &kernel.Result{Launch: smallest})

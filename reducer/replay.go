@@ -98,7 +98,7 @@ func passNote(l *launch.Launch, run *emulator.Result) string {
 func (c *Case) unknown(err error) *Result {
 	r := report.New(Unknown)
 	r.Reason = reasonFor(err)
-	return &Result{Report: r, sources: c.c.Sources}
+	return &Result{Report: r, cause: err, sources: c.c.Sources}
 }
 
 func reasonFor(err error) string {

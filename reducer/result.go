@@ -19,6 +19,7 @@ type Result struct {
 	// Reduced is nil unless a reduction's outcome is Fail.
 	Reduced *Case
 
+	cause      error
 	sources    map[string][]byte
 	others     []savedCase
 	findings   report.Findings

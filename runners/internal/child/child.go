@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer"
@@ -19,9 +18,6 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/runners/internal/process"
 	"github.com/gpu-reduce/gpu-reduce/runners/internal/toolchain"
 )
-
-// programRefusal is in the reducer's reason for not running a host program, which it gives before it resolves any command.
-const programRefusal = "refused where GPU_REDUCE_UNTRUSTED=1"
 
 // Main does one job in the working directory. An error is a fault of ours.
 func Main(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
@@ -48,7 +44,8 @@ func Main(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if result.Interrupted = ctx.Err() != nil; result.Interrupted && len(w.Checkpoint) > 0 && w.saved.IsZero() {
+	result.Interrupted = ctx.Err() != nil
+	if result.Interrupted && len(w.Checkpoint) > 0 && w.saved.IsZero() {
 		result.Archive = nil // the search had not got back to the checkpoint
 	}
 	result.Status.Message = strings.ReplaceAll(result.Status.Message, w.Policy.Scratch+"/", "")
@@ -57,8 +54,7 @@ func Main(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 
 type work struct {
 	Order
-	out     *json.Encoder
-	refusal atomic.Pointer[toolchain.Refusal] // the latest
+	out *json.Encoder
 
 	start, sampled time.Time
 	saved          time.Time // zero until the search begins
@@ -72,7 +68,7 @@ func badInput(err error) (Result, error) {
 func (w *work) do(ctx context.Context) (Result, error) {
 	opts := reducer.Options{
 		Keep: reducer.Keep(w.Job.Keep), Property: w.Job.Property, On: reducer.Backend(w.Job.On), Command: w.Job.Command,
-		Jobs: w.Cores, Progress: w.progress, Checkpoint: w.checkpoint, Resolve: w.resolve, AllowPrograms: w.Policy.Programs,
+		Jobs: w.Cores, Progress: w.progress, Checkpoint: w.checkpoint, Resolve: w.Policy.Resolve, AllowPrograms: w.Policy.Programs,
 	}
 	if err := opts.Validate(); err != nil {
 		return badInput(err)
@@ -107,12 +103,15 @@ func (w *work) do(ctx context.Context) (Result, error) {
 	return w.deliver(ctx, reducer.Reduce(ctx, c, opts))
 }
 
-func (w *work) resolve(argv []string) ([]string, error) {
-	argv, err := w.Policy.Resolve(argv)
-	if refusal, ok := errors.AsType[*toolchain.Refusal](err); ok {
-		w.refusal.Store(refusal)
+// labelNeeded returns the label of a runner that could judge what this one could not, or "".
+func labelNeeded(cause error) string {
+	if refusal, ok := errors.AsType[*toolchain.Refusal](cause); ok {
+		return refusal.Needs
 	}
-	return argv, err
+	if errors.Is(cause, reducer.ErrProgramRefused) {
+		return job.ProgramsLabel
+	}
+	return ""
 }
 
 func (w *work) deliver(ctx context.Context, r *reducer.Result) (Result, error) {
@@ -134,11 +133,7 @@ func (w *work) deliver(ctx context.Context, r *reducer.Result) (Result, error) {
 		return Result{}, err
 	}
 	result := Result{Status: job.Status{State: job.NotReduced, Report: string(markdown), ReportJSON: r.Report.JSON()}}
-	if refusal := w.refusal.Load(); refusal != nil && strings.Contains(r.Report.Reason, refusal.Reason) {
-		result.Needs = refusal.Needs
-	} else if !w.Policy.Programs && strings.Contains(r.Report.Reason, programRefusal) {
-		result.Needs = job.ProgramsLabel
-	}
+	result.Needs = labelNeeded(r.Cause())
 	if w.Job.Mode == job.Replay {
 		result.Status.State = job.Replayed
 	}
