@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -87,32 +86,13 @@ func Match(name string, paths []string) string {
 	return ""
 }
 
-var (
-	// tool skips wrappers such as prlimit, and the version, which a test suite does not name.
-	tool     = regexp.MustCompile(`(?:^|[ /])(llc|opt|mlir-[a-z]+|clang(?:\+\+)?|flang)(?:-\d+)?( .*)$`)
-	litNames = strings.NewReplacer("clang -cc1", "%clang_cc1", "clang++", "%clangxx", "clang", "%clang", "flang", "%flang")
-	oldRuns  = regexp.MustCompile(`(?m)^[ \t]*(;+|//+)[ \t]*RUN:.*\n`)
-)
-
-// LitTest returns a compiler run as a test for LLVM's lit, or "" if it is not one.
+// LitTest returns the input of a compiler run, if the reducer has headed it
+// with the RUN line that makes it a test for LLVM's lit. Otherwise it returns "".
 func (c Case) LitTest() string {
-	input, run := c.Input(), tool.FindStringSubmatch(c.Command())
-	if c.IsLaunch() || input == "" || run == nil || strings.Contains(c.Command(), "&&") {
-		return ""
+	text := c[c.Input()]
+	runsCompiler := !c.IsLaunch() && !strings.Contains(c.Command(), "&&")
+	if runsCompiler && (strings.HasPrefix(text, "; RUN: ") || strings.HasPrefix(text, "// RUN: ")) {
+		return text
 	}
-	words := strings.Split(strings.TrimSpace(run[2]), " ")
-	for i, word := range words {
-		if words[i] = strings.ReplaceAll(word, "%", "%%"); path.Clean(strings.Trim(word, "'")) == input {
-			words[i] = "%s"
-		}
-	}
-	program := run[1]
-	if words[0] == "-cc1" {
-		program, words = "clang -cc1", words[1:]
-	}
-	comment := "//"
-	if path.Ext(input) == ".ll" {
-		comment = ";"
-	}
-	return comment + " RUN: " + litNames.Replace(program) + " " + strings.Join(words, " ") + "\n\n" + oldRuns.ReplaceAllString(c[input], "")
+	return ""
 }

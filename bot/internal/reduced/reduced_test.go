@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"reflect"
-	"strings"
 	"testing"
 	"testing/fstest"
 )
@@ -32,16 +31,18 @@ func TestMatch(t *testing.T) {
 	}
 }
 
-func TestLitTest(t *testing.T) {
+func TestLitTestIsTheInputWithItsRunLine(t *testing.T) {
+	const irTest, sourceTest = "; RUN: llc %s\n\nir\n", "// RUN: %clang_cc1 %s\n\nsource\n"
 	for command, want := range map[string]string{
-		"prlimit --as=8 llc-19 -mcpu=gfx90a a.ll -o /dev/null": "; RUN: llc -mcpu=gfx90a %s -o /dev/null\n\nir\n",
-		"opt '-passes=function(sroa)' ./a.ll":                  "; RUN: opt '-passes=function(sroa)' %s\n\nir\n",
-		"/usr/bin/clang-22 -cc1 -DF=%d a.cu":                   "// RUN: %clang_cc1 -DF=%%d %s\n\nsource",
-		"clang a.cu -o a && ./a":                               "",
+		"prlimit --as=8 llc-19 ./a.ll -o /dev/null": irTest,
+		"clang-22 -cc1 -include b.ll a.cu":          sourceTest,
+		"llc b.ll":                                  "",
+		"clang a.cu -o a && ./a":                    "",
+		"":                                          "",
 	} {
-		c := Case{"command": command + "\n", "a.ll": "; RUN: old\nir\n", "a.cu": "source"}
+		c := Case{"command": command + "\n", "a.ll": irTest, "a.cu": sourceTest, "b.ll": "ir\n"}
 		if got := c.LitTest(); got != want {
-			t.Errorf("%s: got %q", strings.Fields(command), got)
+			t.Errorf("%s: got %q, want %q", command, got, want)
 		}
 	}
 }
