@@ -10,6 +10,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/script"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 )
 
@@ -73,7 +74,7 @@ func openBackend(ctx context.Context, c *Case, opts Options) (backend.Backend, e
 	wanted, _ := opts.property()
 	timeout := cmp.Or(opts.Timeout, tool.DefaultTimeout)
 	if len(opts.Command) > 0 {
-		return &backend.Script{Runner: opts.runner(), Argv: opts.Command, Match: wanted.output, Timeout: timeout}, nil
+		return &script.Backend{Runner: opts.runner(), Argv: opts.Command, Match: wanted.output, Clock: tool.Clock{Limit: timeout}}, nil
 	}
 	onDevice := device.Options{Runner: opts.runner(), Timeout: timeout, Tolerance: opts.tolerance()}
 	switch opts.On {

@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/script"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/judge"
@@ -26,7 +28,7 @@ func replayOutside(ctx context.Context, c *Case, on backend.Backend) *Result {
 }
 
 // seenOn returns the result of some runs on a back end.
-func (c *Case) seenOn(on backend.Backend, symptom *backend.Symptom, runs int) *Result {
+func (c *Case) seenOn(on backend.Backend, symptom *failure.Symptom, runs int) *Result {
 	r := report.New(Pass)
 	r.ConfirmedOn = append(r.ConfirmedOn, on.Name())
 	if symptom == nil {
@@ -69,7 +71,7 @@ func confirm(ctx context.Context, c *Case, o *judge.Outside, result *Result) boo
 	r, name := result.Report, o.Backend.Name()
 	defer func() { r.Runs.External = o.Runs }()
 	tries := 5
-	_, isScript := o.Backend.(*backend.Script)
+	_, isScript := o.Backend.(*script.Backend)
 	if isScript { // a device that stays silent is common; a script is there to fail
 		tries = kernel.Patience
 	}
@@ -130,7 +132,7 @@ func searchOutside(ctx context.Context, c *Case, o *judge.Outside, run *emulator
 	if r.Runs.External = o.Runs; shrunk.Rate.Failed > 0 { // else it was stopped before it was measured
 		r.FailureRate = &report.Rate{Failed: shrunk.Rate.Failed, Runs: shrunk.Rate.Runs}
 	}
-	if _, isScript := o.Backend.(*backend.Script); isScript && r.After.Instructions == 1 {
+	if _, isScript := o.Backend.(*script.Backend); isScript && r.After.Instructions == 1 {
 		r.Notes = append(r.Notes, emptyNote(o))
 	}
 	r.SetHints(explain.Remaining(shrunk.Launch))

@@ -71,7 +71,7 @@ func replayInEmulator(ctx context.Context, c *Case, opts Options) (*Result, *emu
 	if f := run.Failure(); f != nil {
 		r.Outcome = Fail
 		r.SetFailure(f, explain.Explain(l, run, f, nil))
-		if note := report.LineNote(f); note != "" {
+		if note := explain.LineNote(f); note != "" {
 			r.Notes = append(r.Notes, note)
 		}
 	} else {

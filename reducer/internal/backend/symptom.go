@@ -9,12 +9,6 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 )
 
-// Kinds that only an outside run has.
-const (
-	CommandFailed failure.Kind = "command-failed" // and said nothing that we know
-	Property      failure.Kind = "property"       // no failure, but what the user asked to keep
-)
-
 // knownErrors are what drivers, runtimes and sanitizers print, the most specific first.
 var knownErrors = []struct {
 	kind    failure.Kind
@@ -26,7 +20,7 @@ var knownErrors = []struct {
 	{failure.DataRace, regexp.MustCompile(`(?i)race reported between|potential \w+ hazard`)},
 	{failure.Uninitialized, regexp.MustCompile(`(?i)uninitialized __\w+__ memory read`)},
 	{failure.Divergence, regexp.MustCompile(`(?i)barrier error detected`)},
-	{CommandFailed, regexp.MustCompile(`\b((?i:error|fatal|mismatch|panic|exception|segmentation fault)|FAIL(ED)?)\b`)},
+	{failure.CommandFailed, regexp.MustCompile(`\b((?i:error|fatal|mismatch|panic|exception|segmentation fault)|FAIL(ED)?)\b`)},
 }
 
 // incidental is what differs between two runs that fail alike.
@@ -41,12 +35,12 @@ var incidental = []struct {
 }
 
 // ReadSymptom returns nil for a run that succeeded.
-func ReadSymptom(r *tool.Result) *Symptom {
+func ReadSymptom(r *tool.Result) *failure.Symptom {
 	switch {
 	case r.Exceeded == tool.Time:
-		return &Symptom{Kind: failure.Hang, Signature: "hang", Message: "it does not finish in time"}
+		return &failure.Symptom{Kind: failure.Hang, Signature: "hang", Message: "it does not finish in time"}
 	case r.Exceeded == tool.Memory:
-		return &Symptom{Kind: CommandFailed, Signature: "out of memory", Message: "it uses too much memory"}
+		return &failure.Symptom{Kind: failure.CommandFailed, Signature: "out of memory", Message: "it uses too much memory"}
 	case r.Exit == 0:
 		return nil
 	}
@@ -58,13 +52,13 @@ func ReadSymptom(r *tool.Result) *Symptom {
 	for _, known := range knownErrors {
 		if at := known.pattern.FindStringIndex(output); at != nil {
 			line := lineAround(output, at[0])
-			return &Symptom{Kind: known.kind, Signature: ending + ": " + normalise(line), Message: line}
+			return &failure.Symptom{Kind: known.kind, Signature: ending + ": " + normalise(line), Message: line}
 		}
 	}
-	if line := lastLine(string(r.Stderr)); line != "" {
-		return &Symptom{Kind: CommandFailed, Signature: ending + ": " + normalise(line), Message: line}
+	if line := LastLine(string(r.Stderr)); line != "" {
+		return &failure.Symptom{Kind: failure.CommandFailed, Signature: ending + ": " + normalise(line), Message: line}
 	}
-	return &Symptom{Kind: CommandFailed, Signature: ending, Message: ending}
+	return &failure.Symptom{Kind: failure.CommandFailed, Signature: ending, Message: ending}
 }
 
 func normalise(line string) string {
@@ -80,7 +74,8 @@ func lineAround(text string, at int) string {
 	return strings.ToValidUTF8(strings.TrimSpace(line[:min(len(line), longest)]), "")
 }
 
-func lastLine(text string) string {
+// LastLine returns the end of what a program printed.
+func LastLine(text string) string {
 	text = strings.TrimSpace(text)
 	return lineAround(text, len(text))
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -127,7 +128,7 @@ func FailureOf(result *tool.Result) (*crash.Failure, error) {
 		return nil, nil
 	}
 	f, name := crash.Read(log, result.Exit), path.Base(result.Program)
-	if misuse := crash.Misuse(log); misuse != "" && (f == nil || f.Kind == crash.Error) {
+	if misuse := crash.Misuse(log); misuse != "" && (f == nil || f.Kind == failure.CompilerError) {
 		return nil, fmt.Errorf("%s cannot run this command here: %s", name, misuse)
 	} else if f == nil {
 		first, _, _ := strings.Cut(strings.TrimSpace(log), "\n")
@@ -145,9 +146,9 @@ func (r *reduction) observe(ctx context.Context, v variant.Variant) (variant.Obs
 		return variant.Observation{}, err
 	case r.same(f):
 		return variant.Observation{Same: true}, nil
-	case f.Kind == crash.Hang:
+	case f.Kind == failure.CompilerHang:
 		return variant.Observation{}, errTooSlow
-	case f.Kind == crash.Crash && !f.AfterErrors && !r.failure.Like(f) && !strings.HasPrefix(f.Message, "Broken module"):
+	case f.Kind == failure.CompilerCrash && !f.AfterErrors && !r.failure.Like(f) && !strings.HasPrefix(f.Message, "Broken module"):
 		return variant.Observation{Other: f.Signature()}, nil
 	}
 	return variant.Observation{}, nil // most diagnostics only say that a cut was invalid
@@ -157,7 +158,8 @@ func (r *reduction) observe(ctx context.Context, v variant.Variant) (variant.Obs
 // which the original gets to where it hangs; the result is confirmed in full.
 func (r *reduction) setPatience(ctx context.Context) {
 	if r.first.Exceeded != tool.Time {
-		r.patience = min(r.Timeout, max(10*time.Second, 5*r.first.Wall))
+		clock := tool.Clock{Limit: r.Timeout, Slowest: r.first.Wall}
+		r.patience = clock.Allow()
 		return
 	}
 	for r.patience = time.Second; r.patience < r.Timeout; r.patience *= 2 {
@@ -184,7 +186,7 @@ func (r *reduction) toleratesWandering(ctx context.Context) bool {
 // symbolize runs a variant with llvm-symbolizer, if the frames need it.
 func (r *reduction) symbolize(ctx context.Context, v variant.Variant) {
 	unnamed := func(f crash.Frame) bool { return f.Name == "" }
-	if r.failure.Kind == crash.Hang || !slices.ContainsFunc(r.failure.Identity(), unnamed) {
+	if r.failure.Kind == failure.CompilerHang || !slices.ContainsFunc(r.failure.Identity(), unnamed) {
 		return
 	}
 	result, err := r.Runner.Run(ctx, tool.Request{Argv: v.Command.Words, Files: r.Files(v), Env: quickCrash[1:], Timeout: r.Timeout})

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/ircut"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
@@ -57,7 +57,7 @@ func (r *reduction) reduceIR(ctx context.Context, v variant.Variant, m *ir.Modul
 	r.reduceCommand(ctx)
 
 	r.survivors = cuts.Survivors(input, stage.Best)
-	if r.failure.Kind != crash.Hang && ctx.Err() == nil {
+	if r.failure.Kind != failure.CompilerHang && ctx.Err() == nil {
 		if behind := cuts.Behind(input, stage.Best); behind != nil && behind.Valid {
 			r.Explore(ctx, variant.Variant{Command: v.Command, Text: behind.Text})
 		}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
@@ -85,7 +85,7 @@ func (r *reduction) cutPipeline(ctx context.Context, v variant.Variant) (variant
 		if r.failure.Pass != "" && r.failure.Pass != "verify" {
 			passes = append(passes, spelling(r.failure.Pass, known))
 		}
-	} else if r.failure.Pass != "" && r.failure.Kind != crash.Error {
+	} else if r.failure.Pass != "" && r.failure.Kind != failure.CompilerError {
 		passes = []string{spelling(r.failure.Pass, known)}
 	}
 	before, ok := r.output(ctx, with(printing(v.Command, "-S", "-opt-bisect-limit="+strconv.Itoa(number-1))))

@@ -43,7 +43,7 @@ func (r *reduction) report() *report.Report {
 	if f.Line == 0 && len(out.Hints) > 0 {
 		f.File, f.Line = out.Hints[0].File, out.Hints[0].Line
 	}
-	if len(f.Frames) > 0 && r.failure.Kind != crash.Hang && r.failure.Message == "" {
+	if len(f.Frames) > 0 && r.failure.Kind != failure.CompilerHang && r.failure.Message == "" {
 		var frames []string
 		for _, frame := range f.Frames {
 			frames = append(frames, prose.Code(frame))
@@ -73,7 +73,7 @@ func Describe(tool string, f *crash.Failure) *report.Failure {
 		where = " in " + prose.Code(f.Frames[0].Name)
 	}
 	switch {
-	case f.Kind == crash.Hang:
+	case f.Kind == failure.CompilerHang:
 		out.Title = prose.Code(tool) + " " + f.Message + where
 	case f.Message == "":
 		out.Title = prose.Code(tool) + " crashes with " + cmp.Or(f.Signal, "a fatal signal") + where

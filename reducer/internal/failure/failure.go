@@ -12,37 +12,6 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
-// Kind names a class of failure, as report.json spells it.
-type Kind string
-
-// The kinds of failure.
-const (
-	OutOfBounds    Kind = "out-of-bounds"
-	NullPointer    Kind = "null-pointer"
-	Misaligned     Kind = "misaligned"
-	UseAfterReturn Kind = "use-after-return"
-	UseAfterFree   Kind = "use-after-free"
-	DoubleFree     Kind = "double-free"
-	InvalidFree    Kind = "invalid-free"
-	Trap           Kind = "trap"
-	Assert         Kind = "assert"
-	Unreachable    Kind = "unreachable"
-	DivisionByZero Kind = "division-by-zero"
-	Uninitialized  Kind = "uninitialized"
-	DataRace       Kind = "data-race"
-	Divergence     Kind = "barrier-divergence"
-	Hang           Kind = "hang"
-	WrongResult    Kind = "wrong-result"
-	LaunchLimit    Kind = "launch-limit"
-	Uncoalesced    Kind = "uncoalesced"
-	BankConflict   Kind = "bank-conflict"
-	Poison         Kind = "poison"   // the result of an Overflow decides something, or is stored
-	Overflow       Kind = "overflow" // of signed arithmetic or a shift count; only ever a Cause
-)
-
-// IsSlowAccess reports whether a kind is no fault, and is kept only as a property.
-func (k Kind) IsSlowAccess() bool { return k == Uncoalesced || k == BankConflict }
-
 // Access says which way memory was accessed. An atomic update is a write.
 type Access string
 

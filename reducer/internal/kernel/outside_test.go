@@ -10,6 +10,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/judge"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -30,7 +31,7 @@ func (d *flakyDevice) Run(_ context.Context, l *launch.Launch) (*backend.Outcome
 		d.ran(l)
 	}
 	if d.random.Float64() < d.odds(l.Module.String()) {
-		return &backend.Outcome{Symptom: &backend.Symptom{Signature: "glitch"}}, nil
+		return &backend.Outcome{Symptom: &failure.Symptom{Signature: "glitch"}}, nil
 	}
 	return &backend.Outcome{}, nil
 }

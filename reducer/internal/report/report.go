@@ -4,15 +4,16 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // Version is that of the JSON format.
@@ -124,7 +125,7 @@ func SizeOf(l *launch.Launch) *Size {
 // SetFailure describes a failure and its hints.
 func (r *Report) SetFailure(f *failure.Failure, explanation []explain.Hint) {
 	r.Failure = &Failure{
-		Kind: string(f.Kind), Signature: f.Signature(), Title: title(f), Site: siteOf(f),
+		Kind: string(f.Kind), Signature: f.Signature(), Title: explain.Title(f), Site: siteOf(f),
 		Buffer: f.ObjectName, Size: f.Size, Message: f.Message, Limit: f.Limit,
 	}
 	if f.Access != "" || f.Kind == failure.WrongResult {
@@ -140,12 +141,22 @@ func (r *Report) SetFailure(f *failure.Failure, explanation []explain.Hint) {
 }
 
 // SetSymptom describes a failure that was seen from outside, on the named back end.
-func (r *Report) SetSymptom(on string, s backend.Symptom) {
-	title := fmt.Sprintf("The launch fails on %s with %s", prose.Code(on), prose.Code(s.Message))
-	if s.Kind == backend.Property {
-		title = "The command prints " + prose.Code(s.Message)
+func (r *Report) SetSymptom(on string, s failure.Symptom) {
+	r.Failure = &Failure{Kind: string(s.Kind), Signature: s.Signature, Title: explain.SymptomTitle(on, s), Message: s.Message}
+}
+
+// SetMiscompile describes a failure that a launch has only after a pipeline.
+// The pass and the value may be unknown.
+func (r *Report) SetMiscompile(f *failure.Failure, pass string, value *explain.WrongValue) {
+	r.Failure = &Failure{
+		Kind: string(failure.WrongResult), Pass: pass, Buffer: f.ObjectName,
+		Signature: "wrong-result after " + cmp.Or(pass, "the command"), Title: explain.MiscompileTitle(f, pass, value),
 	}
-	r.Failure = &Failure{Kind: string(s.Kind), Signature: s.Signature, Title: title, Message: s.Message}
+	if value.HasLine() {
+		r.Failure.Site = SiteAt(value.At)
+		r.Failure.Signature += fmt.Sprintf(" in %s at %s:%d", r.Failure.Function, path.Base(value.At.File), value.At.Line)
+		r.SetHints([]explain.Hint{value.Hint()})
+	}
 }
 
 // SetHints replaces the hints.
@@ -156,20 +167,14 @@ func (r *Report) SetHints(explanation []explain.Hint) {
 	}
 }
 
-// LineNote says why a failure's line is missing or approximate, or returns "".
-func LineNote(f *failure.Failure) string {
-	switch {
-	case f.Nearby:
-		return "The optimiser left the failing instruction without a line; this is the nearest that its operands or users have."
-	case f.Instr != nil && f.Location().Line == 0:
-		return "The module has no line for the failure. Compile with `-g` or `-gline-tables-only` to get hints in source terms."
-	}
-	return ""
+// SiteAt returns a place in the source, with no thread.
+func SiteAt(at ir.Location) Site {
+	return Site{File: at.File, Line: at.Line, Column: at.Column, Function: gpu.SourceName(at.Function)}
 }
 
 func siteOf(f *failure.Failure) Site {
-	at := f.Location()
-	site := Site{File: at.File, Line: at.Line, Column: at.Column, Function: gpu.SourceName(at.Function), Access: string(f.Access)}
+	site := SiteAt(f.Location())
+	site.Access = string(f.Access)
 	if f.Instr != nil || f.Kind != failure.WrongResult && f.Kind != failure.LaunchLimit {
 		site.Block, site.Thread = &f.Block, &f.Thread
 	}

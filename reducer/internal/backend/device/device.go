@@ -33,7 +33,7 @@ type Backend struct {
 	opts     Options
 	info     driver.Info
 	compiler *Compiler
-	clock    clock
+	clock    tool.Clock
 
 	process *driver.Process // nil after any error
 	proven  bool            // process has run the known-good kernel
@@ -57,7 +57,7 @@ func Open(ctx context.Context, api driver.API, opts Options) (*Backend, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run on %s: %w", api, err)
 	}
-	return &Backend{api: api, opts: opts, info: process.Info, process: process, compiler: NewCompiler(opts.Runner), clock: clock{limit: opts.Timeout}}, nil
+	return &Backend{api: api, opts: opts, info: process.Info, process: process, compiler: NewCompiler(opts.Runner), clock: tool.Clock{Limit: opts.Timeout}}, nil
 }
 
 // Name implements backend.Backend.
@@ -141,10 +141,10 @@ func (b *Backend) runJob(ctx context.Context, l *launch.Launch, image []byte, pl
 		if err := b.prove(ctx); err != nil {
 			return nil, err
 		}
-		result := b.process.Run(ctx, driver.NewJob(l, image, placement), b.clock.deadline())
+		result := b.process.Run(ctx, driver.NewJob(l, image, placement), b.clock.Allow())
 		outcome = &backend.Outcome{Output: result.Output}
 		if result.Err == nil {
-			b.clock.note(result.Kernel)
+			b.clock.Saw(result.Kernel)
 			outcome.Buffers = map[string]*launch.Bytes{}
 			for _, m := range result.Buffers {
 				outcome.Buffers[m.Name] = m.Contents()
@@ -212,16 +212,4 @@ func (b *Backend) prove(ctx context.Context) (err error) {
 	}
 	b.sick = sickness(b.Name(), err)
 	return b.sick
-}
-
-// A clock spares a candidate that hangs the full limit, once kernels are known to be quick.
-type clock struct{ limit, slowest time.Duration }
-
-func (c *clock) note(took time.Duration) { c.slowest = max(c.slowest, took, 1) }
-
-func (c *clock) deadline() time.Duration {
-	if c.slowest == 0 {
-		return c.limit
-	}
-	return min(c.limit, 10*c.slowest+5*time.Second)
 }

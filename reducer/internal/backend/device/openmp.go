@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -23,7 +24,7 @@ const ReplayTool = "llvm-omp-kernel-replay"
 type OpenMP struct {
 	opts     Options
 	compiler *Compiler
-	clock    clock
+	clock    tool.Clock
 	api      driver.API
 	info     driver.Info
 
@@ -36,7 +37,7 @@ type OpenMP struct {
 
 // OpenOpenMP finds the device for a launch and its candidates.
 func OpenOpenMP(ctx context.Context, l *launch.Launch, opts Options) (*OpenMP, error) {
-	o := &OpenMP{opts: opts, api: apiOf(l.Module), compiler: NewCompiler(opts.Runner), clock: clock{limit: opts.Timeout}}
+	o := &OpenMP{opts: opts, api: apiOf(l.Module), compiler: NewCompiler(opts.Runner), clock: tool.Clock{Limit: opts.Timeout}}
 	if o.api == "" {
 		return nil, fmt.Errorf("the module's target is %q, and --on openmp runs NVPTX and AMDGPU", l.Module.Triple)
 	}
@@ -120,8 +121,8 @@ func (o *OpenMP) prove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer func(kept clock) { o.clock = kept }(o.clock)
-	o.clock = clock{limit: probeTimeout}
+	defer func(kept tool.Clock) { o.clock = kept }(o.clock)
+	o.clock = tool.Clock{Limit: probeTimeout}
 	outcome, err := o.replay(ctx, r)
 	if err == nil && outcome.Symptom != nil {
 		return errors.New(outcome.Symptom.Message)
@@ -189,7 +190,7 @@ var errNoJIT = errors.New("the offload runtime has no JIT for this target")
 
 func (o *OpenMP) runTool(ctx context.Context, r *recording, dir string, flags ...string) (*backend.Outcome, error) {
 	result, err := o.opts.Runner.Run(ctx, tool.Request{
-		Argv: append([]string{o.path, r.stem + ".json"}, flags...), Dir: dir, Timeout: o.clock.deadline(), Memory: maxToolMemory, Output: maxToolOutput,
+		Argv: append([]string{o.path, r.stem + ".json"}, flags...), Dir: dir, Timeout: o.clock.Allow(), Memory: maxToolMemory, Output: maxToolOutput,
 		Env: []string{"LIBOMPTARGET_INFO=16", "OMP_TARGET_OFFLOAD=mandatory", fmt.Sprint("LIBOMPTARGET_SHARED_MEMORY_SIZE=", r.launch.SharedBytes)},
 	})
 	if err != nil {
@@ -212,7 +213,7 @@ func (o *OpenMP) runTool(ctx context.Context, r *recording, dir string, flags ..
 		outcome.Symptom = new(hang)
 		return outcome, nil
 	case result.Exit == 0:
-		o.clock.note(result.Wall)
+		o.clock.Saw(result.Wall)
 		return outcome, nil
 	default:
 		if outcome.Symptom = printedFault(outcome.Output); outcome.Symptom != nil {
@@ -220,5 +221,5 @@ func (o *OpenMP) runTool(ctx context.Context, r *recording, dir string, flags ..
 		}
 	}
 	result.Stderr = warning.ReplaceAll(result.Stderr, nil)
-	return nil, fmt.Errorf("%s failed, and not through the kernel: %s", ReplayTool, cmp.Or(backend.ReadSymptom(result), &backend.Symptom{}).Message)
+	return nil, fmt.Errorf("%s failed, and not through the kernel: %s", ReplayTool, cmp.Or(backend.ReadSymptom(result), &failure.Symptom{}).Message)
 }

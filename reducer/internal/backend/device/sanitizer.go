@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 )
 
@@ -42,11 +43,11 @@ func (b *Backend) sanitize(ctx context.Context, name string, job *driver.Job, si
 	_ = b.Close() // in exclusive mode a GPU takes one process at a time
 	result, err := b.opts.Runner.Run(ctx, tool.Request{
 		Argv:  []string{SanitizerPath(), "--tool", name, "--error-exitcode", strconv.Itoa(findingStatus), self},
-		Files: files, Env: env, Timeout: time.Minute + slowdown*b.clock.slowest, Memory: maxToolMemory, Output: maxToolOutput,
+		Files: files, Env: env, Timeout: time.Minute + slowdown*b.clock.Slowest, Memory: maxToolMemory, Output: maxToolOutput,
 	})
 	if err == nil && result.Exit == findingStatus {
 		// It also counts its own troubles as errors.
-		if symptom := backend.ReadSymptom(result); symptom.Kind != backend.CommandFailed {
+		if symptom := backend.ReadSymptom(result); symptom.Kind != failure.CommandFailed {
 			return &backend.Outcome{Symptom: symptom, Output: string(result.Stdout) + string(result.Stderr)}, nil
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -44,10 +43,10 @@ var printedFaults = []struct {
 	{failure.LaunchLimit, "too many resources", regexp.MustCompile(`(?i).*too many resources requested.*`)},
 }
 
-var hang = backend.Symptom{Kind: failure.Hang, Signature: "hang", Message: "the kernel does not finish in time"}
+var hang = failure.Symptom{Kind: failure.Hang, Signature: "hang", Message: "the kernel does not finish in time"}
 
 // symptomOf returns nil if a job's error says nothing of its kernel.
-func symptomOf(r driver.Result) *backend.Symptom {
+func symptomOf(r driver.Result) *failure.Symptom {
 	if call, ok := errors.AsType[*driver.Error](r.Err); ok {
 		kind := kernelErrors[r.Stage][call.Code]
 		if kind == "" && r.Stage == driver.Launching { // a quick kernel can fault before its launch returns
@@ -56,7 +55,7 @@ func symptomOf(r driver.Result) *backend.Symptom {
 		if kind == "" {
 			return nil
 		}
-		return &backend.Symptom{Kind: kind, Signature: fmt.Sprintf("%s: error %d", kind, call.Code), Message: fmt.Sprintf("%s (error %d)", call.Text, call.Code)}
+		return &failure.Symptom{Kind: kind, Signature: fmt.Sprintf("%s: error %d", kind, call.Code), Message: fmt.Sprintf("%s (error %d)", call.Text, call.Code)}
 	}
 	switch {
 	case r.Stage != driver.Running:
@@ -67,18 +66,18 @@ func symptomOf(r driver.Result) *backend.Symptom {
 	return printedFault(r.Output)
 }
 
-func printedFault(output string) *backend.Symptom {
+func printedFault(output string) *failure.Symptom {
 	const longest = 500
 	for _, fault := range printedFaults {
 		if line := fault.pattern.FindString(output); line != "" {
-			return &backend.Symptom{Kind: fault.kind, Signature: fmt.Sprintf("%s: %s", fault.kind, fault.name), Message: line[:min(len(line), longest)]}
+			return &failure.Symptom{Kind: fault.kind, Signature: fmt.Sprintf("%s: %s", fault.kind, fault.name), Message: line[:min(len(line), longest)]}
 		}
 	}
 	return nil
 }
 
 // wrongResult holds what a device computed against the expected contents.
-func wrongResult(ctx context.Context, l *launch.Launch, got map[string]*launch.Bytes, tolerance emulator.Tolerance) *backend.Symptom {
+func wrongResult(ctx context.Context, l *launch.Launch, got map[string]*launch.Bytes, tolerance emulator.Tolerance) *failure.Symptom {
 	var emulated *emulator.Result
 	for _, b := range l.Buffers {
 		if b.Expect == nil {
@@ -95,7 +94,7 @@ func wrongResult(ctx context.Context, l *launch.Launch, got map[string]*launch.B
 		}
 		if differ {
 			n := min(8, b.Expect.Size()-offset)
-			return &backend.Symptom{
+			return &failure.Symptom{
 				Kind: failure.WrongResult, Signature: fmt.Sprintf("%s in %s", failure.WrongResult, b.Name),
 				Message: fmt.Sprintf("%s is wrong from byte %d on: % x instead of % x", b.Name, offset, got[b.Name].Read(offset, n), b.Expect.Read(offset, n)),
 			}

@@ -10,22 +10,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
-)
-
-// Kind names a class of failure, as report.json spells it.
-type Kind string
-
-// The kinds of failure.
-const (
-	Crash Kind = "compiler-crash" // a signal, an assertion or a fatal error
-	Error Kind = "compiler-error" // a diagnostic
-	Hang  Kind = "compiler-hang"  // stopped at the cap on time or memory
 )
 
 // A Failure is one failed run of a compiler.
 type Failure struct {
-	Kind Kind
+	Kind failure.Kind
 	// Message has no addresses, value names, counts or paths. It is empty for a bare signal.
 	Message string
 	Signal  string // "SIGSEGV", or ""
@@ -65,7 +56,7 @@ func SignalOf(exit int) string { return signals[exit-128] }
 // status as a shell gives it, or 0 if it is not known.
 func Read(log string, exit int) *Failure {
 	log = colours.ReplaceAllString(strings.ReplaceAll(log, "\r\n", "\n"), "")
-	f := &Failure{Kind: Crash, Signal: SignalOf(exit), Frames: readFrames(log)}
+	f := &Failure{Kind: failure.CompilerCrash, Signal: SignalOf(exit), Frames: readFrames(log)}
 	if end := childEnd.FindStringSubmatch(log); end != nil && f.Signal == "" {
 		status, _ := strconv.Atoi(end[2])
 		f.Signal = cmp.Or(SignalOf(status), signals[signalsByText[end[1]]])
@@ -81,7 +72,7 @@ func Read(log string, exit int) *Failure {
 	case f.Message != "" || f.Signal != "" || dump != nil:
 		f.AfterErrors = diagnostic != nil
 	case diagnostic != nil:
-		f.Kind, f.Raw, f.Message, evidence = Error, diagnostic.text, normalise(diagnostic.text), diagnostic.line
+		f.Kind, f.Raw, f.Message, evidence = failure.CompilerError, diagnostic.text, normalise(diagnostic.text), diagnostic.line
 	default:
 		return nil
 	}
@@ -112,7 +103,7 @@ func (f *Failure) readWhereabouts(log, evidence string) {
 
 // Stopped returns the failure of a compiler that was aborted at a cap.
 func Stopped(log, message string) *Failure {
-	f := &Failure{Kind: Hang, Message: message, Raw: message, Frames: readFrames(log)}
+	f := &Failure{Kind: failure.CompilerHang, Message: message, Raw: message, Frames: readFrames(log)}
 	f.readWhereabouts(log, "")
 	return f
 }
@@ -141,7 +132,7 @@ func (f *Failure) Signature() string {
 	switch {
 	case len(frames) > 0:
 		return signature + " in " + strings.Join(frames, " < ")
-	case f.Pass != "" && (f.Kind == Hang || f.Message == "" || f.Message == outOfMemory):
+	case f.Pass != "" && (f.Kind == failure.CompilerHang || f.Message == "" || f.Message == outOfMemory):
 		return signature + " in " + f.Pass
 	}
 	return signature
@@ -149,7 +140,9 @@ func (f *Failure) Signature() string {
 
 // Like reports whether two failures agree in all but their frames.
 func (f *Failure) Like(other *Failure) bool {
-	agree := func(a, b string) bool { return a == b || f.Kind != Hang && f.Message != "" && (a == "" || b == "") }
+	agree := func(a, b string) bool {
+		return a == b || f.Kind != failure.CompilerHang && f.Message != "" && (a == "" || b == "")
+	}
 	return other != nil && f.Kind == other.Kind && f.Message == other.Message && agree(f.Pass, other.Pass) &&
 		(f.Message != "" || f.Signal == other.Signal) && (f.AfterErrors || !other.AfterErrors)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program/mapping"
@@ -36,7 +37,7 @@ func faultOf(result *tool.Result) (fault, error) {
 		f, err := compiler.FailureOf(result)
 		if err != nil {
 			return nil, fmt.Errorf("the program could not be built: %w", err)
-		} else if f.Kind != crash.Crash {
+		} else if f.Kind != failure.CompilerCrash {
 			return nil, fmt.Errorf("the program could not be built: %s", f.Raw)
 		}
 		return buildFault{f}, nil
@@ -54,7 +55,7 @@ func faultOf(result *tool.Result) (fault, error) {
 	case result.Exit == 0:
 		return nil, nil
 	case f.signal == "":
-		return nil, fmt.Errorf("the program ended with status %d, which is neither a crash nor an error of the offload runtime: %q", result.Exit, lastLine(log))
+		return nil, fmt.Errorf("the program ended with status %d, which is neither a crash nor an error of the offload runtime: %q", result.Exit, backend.LastLine(log))
 	}
 	if address, at, ok := readProbe(result); ok {
 		const nullPage = 4096
@@ -69,11 +70,6 @@ func faultOf(result *tool.Result) (fault, error) {
 }
 
 var assertion = regexp.MustCompile("Assertion `(.*)' failed")
-
-func lastLine(log string) string {
-	log = strings.TrimSpace(log)
-	return log[strings.LastIndexByte(log, '\n')+1:]
-}
 
 type buildFault struct{ *crash.Failure }
 
@@ -107,20 +103,16 @@ func (f mappingFault) same(other fault) bool {
 	return ok && f.Same(o.Error)
 }
 
-func siteOf(at ir.Location) report.Site {
-	return report.Site{File: at.File, Line: at.Line, Column: at.Column, Function: gpu.SourceName(at.Function)}
-}
-
 func (f mappingFault) describe(r *report.Report) {
 	x, at := f.Explain(), f.Directive.At
-	r.Failure = &report.Failure{Kind: "mapping", Signature: f.Signature(), Title: x.Title, Site: siteOf(at), Buffer: f.Variable(), Size: f.Wanted.Size, Message: f.Message}
+	r.Failure = &report.Failure{Kind: string(failure.Mapping), Signature: f.Signature(), Title: x.Title, Site: report.SiteAt(at), Buffer: f.Variable(), Size: f.Wanted.Size, Message: f.Message}
 	if x.Site != "" {
 		r.Hints = append(r.Hints, report.Hint{Role: "site", File: at.File, Line: at.Line, Text: x.Site})
 	}
 	if x.Earlier != "" {
 		var earlier ir.Location
 		if by := f.Present.By; by != nil && by.At.Line != 0 {
-			earlier, r.Failure.Other = by.At, new(siteOf(by.At))
+			earlier, r.Failure.Other = by.At, new(report.SiteAt(by.At))
 		}
 		r.Hints = append(r.Hints, report.Hint{Role: "cause", File: earlier.File, Line: earlier.Line, Text: x.Earlier})
 	}
@@ -148,7 +140,7 @@ func (f runFault) kind() failure.Kind {
 	case f.assertion != "":
 		return failure.Assert
 	}
-	return "program-crash"
+	return failure.ProgramCrash
 }
 
 var outlined = regexp.MustCompile(`(?:[._]omp_outlined.*|_debug__.*)$`)
@@ -184,7 +176,7 @@ func (f runFault) describe(r *report.Report) {
 	}
 	r.Failure = &report.Failure{Kind: string(f.kind()), Signature: f.signature(), Message: cmp.Or(f.assertion, f.signal)}
 	if f.at.Line != 0 {
-		who, r.Failure.Site = prose.Place(f.at), siteOf(f.at)
+		who, r.Failure.Site = prose.Place(f.at), report.SiteAt(f.at)
 		r.Failure.Function = f.function()
 		r.Hints = append(r.Hints, report.Hint{Role: "site", File: f.at.File, Line: f.at.Line, Text: "the program " + deed + " here, in " + prose.Code(f.function())})
 	} else {

@@ -3,6 +3,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -84,7 +85,8 @@ func start(ctx context.Context, c *cases.Case, opts variant.Options) (*reduction
 	if err != nil {
 		return nil, err
 	}
-	r.fault, r.warnings, r.patience = f, warningsOf(first), max(10*time.Second, 5*first.Wall)
+	clock := tool.Clock{Limit: cmp.Or(r.Timeout, tool.DefaultTimeout), Slowest: first.Wall}
+	r.fault, r.warnings, r.patience = f, warningsOf(first), clock.Allow()
 	return r, nil
 }
 

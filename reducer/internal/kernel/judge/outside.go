@@ -30,7 +30,7 @@ func (r Rate) Fraction() float64 { return float64(r.Failed) / float64(max(r.Runs
 
 // An Other is a different failure that a candidate had.
 type Other struct {
-	Symptom backend.Symptom
+	Symptom failure.Symptom
 	Launch  *launch.Launch
 }
 
@@ -39,7 +39,7 @@ type Other struct {
 // candidate by rule 2 before that costs a run. It is not safe for concurrent use.
 type Outside struct {
 	Backend backend.Backend
-	Want    backend.Symptom
+	Want    failure.Symptom
 	// Rate is the original's. Failures says how often a candidate must fail.
 	Rate     Rate
 	Failures int

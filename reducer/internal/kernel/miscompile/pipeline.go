@@ -44,12 +44,12 @@ func (*Pipeline) Close() error { return nil }
 func (p *Pipeline) Run(ctx context.Context, l *launch.Launch) (*backend.Outcome, error) {
 	after, f, err := p.Check(ctx, l)
 	if refused, ok := errors.AsType[*CompileError](err); ok {
-		return &backend.Outcome{Symptom: &backend.Symptom{Kind: backend.CommandFailed, Signature: "no module", Message: refused.Message}}, nil
+		return &backend.Outcome{Symptom: &failure.Symptom{Kind: failure.CommandFailed, Signature: "no module", Message: refused.Message}}, nil
 	}
 	if err != nil || f == nil {
 		return &backend.Outcome{}, err
 	}
-	symptom := &backend.Symptom{Kind: f.Kind, Signature: fmt.Sprint(f.Kind, " ", f.ObjectName), Message: f.Signature()}
+	symptom := &failure.Symptom{Kind: f.Kind, Signature: fmt.Sprint(f.Kind, " ", f.ObjectName), Message: f.Signature()}
 	// With the line, a cut cannot drift to another miscompile, nor let the wrong value be folded away.
 	if value, err := FirstWrongValue(ctx, l, after, f); err == nil {
 		symptom.Signature += fmt.Sprint(" from line ", value.At.Line)

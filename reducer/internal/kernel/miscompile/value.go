@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -13,19 +14,10 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace/cause"
 )
 
-// A WrongValue is the earliest value on the way to a failure that the input did not compute.
-type WrongValue struct {
-	At        ir.Location
-	Operation string
-	Thread    trace.Place
-	// Got and Want are what the operation gave there, after and before the pipeline.
-	Got, Want []string
-}
-
 // FirstWrongValue compares the runs of a launch before and after a pipeline. The
 // two modules share no instructions, so values are matched by their source
 // location. It goes back from the failure for as long as a value is wrong.
-func FirstWrongValue(ctx context.Context, before, after *launch.Launch, f *failure.Failure) (*WrongValue, error) {
+func FirstWrongValue(ctx context.Context, before, after *launch.Launch, f *failure.Failure) (*explain.WrongValue, error) {
 	var err error
 	if f.Kind == failure.WrongResult {
 		if f, err = cause.FindWrongStore(ctx, after, f); err != nil {
@@ -50,7 +42,7 @@ func FirstWrongValue(ctx context.Context, before, after *launch.Launch, f *failu
 		return nil, errors.New("the failure did not come back when its block was traced")
 	}
 
-	first := &WrongValue{At: f.Location(), Operation: f.Instr.Mnemonic(), Thread: trace.PlaceOf(f)}
+	first := &explain.WrongValue{At: f.Location(), Operation: f.Instr.Mnemonic(), Thread: trace.PlaceOf(f)}
 	seen := map[trace.ID]bool{}
 	for queue := []trace.ID{roots.Site}; len(queue) > 0; queue = queue[1:] {
 		id := queue[0]
@@ -61,7 +53,7 @@ func FirstWrongValue(ctx context.Context, before, after *launch.Launch, f *failu
 		case fits(e.Instr, got, want):
 			continue
 		default:
-			first = &WrongValue{e.Instr.Location(), e.Instr.Mnemonic(), e.Thread.Place, spell(got), spell(want)}
+			first = &explain.WrongValue{At: e.Instr.Location(), Operation: e.Instr.Mnemonic(), Thread: e.Thread.Place, Got: spell(got), Want: spell(want)}
 		}
 		for _, dep := range append(slices.Clone(wrong.Deps(id)), e.Control) {
 			if dep.IsEvent() && !seen[dep] {

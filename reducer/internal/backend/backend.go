@@ -21,18 +21,9 @@ type Backend interface {
 // An Outcome is what one run showed.
 type Outcome struct {
 	// Symptom is nil if the launch ran cleanly, with its expected contents if it has any.
-	Symptom *Symptom
+	Symptom *failure.Symptom
 	// Output is what the run printed, cut to a bounded length.
 	Output string
 	// Buffers has the final contents by name, if the back end can read them.
 	Buffers map[string]*launch.Bytes
-}
-
-// A Symptom is a failure as seen from outside, where no instruction is known.
-type Symptom struct {
-	Kind failure.Kind
-	// Signature is equal for two runs that fail alike: no addresses, ids or paths.
-	Signature string
-	// Message is the line that says so, as it was printed.
-	Message string
 }

@@ -1,4 +1,4 @@
-package report
+package explain
 
 import (
 	"fmt"
@@ -8,8 +8,8 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
-// title is the one sentence that a maintainer can act on.
-func title(f *failure.Failure) string {
+// Title is the one sentence that a maintainer can act on.
+func Title(f *failure.Failure) string {
 	if f.Kind == failure.LaunchLimit {
 		return fmt.Sprintf("%s cannot be launched: it %s", prose.Code(gpu.SourceName(f.Location().Function)), f.Message)
 	}
@@ -109,4 +109,23 @@ func outside(f *failure.Failure) string {
 		return fmt.Sprintf(" at byte %s, across the end of %s", prose.Number(offset), object)
 	}
 	return fmt.Sprintf(", %s past the end of %s", prose.Count(uint64(f.Offset)-f.ObjectSize, "byte"), object)
+}
+
+// SymptomTitle is Title for a failure that was seen from outside, on the named back end.
+func SymptomTitle(on string, s failure.Symptom) string {
+	if s.Kind == failure.Property {
+		return "The command prints " + prose.Code(s.Message)
+	}
+	return fmt.Sprintf("The launch fails on %s with %s", prose.Code(on), prose.Code(s.Message))
+}
+
+// LineNote says why a failure's line is missing or approximate, or returns "".
+func LineNote(f *failure.Failure) string {
+	switch {
+	case f.Nearby:
+		return "The optimiser left the failing instruction without a line; this is the nearest that its operands or users have."
+	case f.Instr != nil && f.Location().Line == 0:
+		return "The module has no line for the failure. Compile with `-g` or `-gline-tables-only` to get hints in source terms."
+	}
+	return ""
 }

@@ -1,4 +1,5 @@
-package backend
+// Package script runs launches through a loader script of the user's.
+package script
 
 import (
 	"context"
@@ -8,39 +9,38 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 const (
-	maxScriptOutput = 1 << 20
+	maxOutput = 1 << 20
 	// Exit statuses with which a script says that it could not test, as for git bisect and a shell.
 	firstCannotTest, lastCannotTest = 125, 127
 )
 
-// A Script runs launches through a user's command, inside a folder that holds the case.
-type Script struct {
+// A Backend runs launches through a user's command, inside a folder that holds the case.
+type Backend struct {
 	Runner *tool.Runner
 	Argv   []string
 	// Match, if set, is what to look for in the output instead of a failure.
-	Match   *regexp.Regexp
-	Timeout time.Duration
-
-	slowest time.Duration
+	Match *regexp.Regexp
+	Clock tool.Clock
 }
 
-// Name implements Backend.
-func (*Script) Name() string { return "script" }
+// Name implements backend.Backend.
+func (*Backend) Name() string { return "script" }
 
-// Close implements Backend.
-func (*Script) Close() error { return nil }
+// Close implements backend.Backend.
+func (*Backend) Close() error { return nil }
 
-// Run implements Backend.
-func (s *Script) Run(ctx context.Context, l *launch.Launch) (*Outcome, error) {
+// Run implements backend.Backend.
+func (s *Backend) Run(ctx context.Context, l *launch.Launch) (*backend.Outcome, error) {
 	parent, err := os.MkdirTemp("", "gpu-reduce-")
 	if err != nil {
 		return nil, err
@@ -54,38 +54,30 @@ func (s *Script) Run(ctx context.Context, l *launch.Launch) (*Outcome, error) {
 		return nil, err
 	}
 	result, err := s.Runner.Run(ctx, tool.Request{
-		Argv: s.argvFor(dir), Dir: dir, Env: []string{"GPU_REDUCE_CASE=" + dir}, Timeout: s.timeout(), Output: maxScriptOutput,
+		Argv: s.argvFor(dir), Dir: dir, Env: []string{"GPU_REDUCE_CASE=" + dir}, Timeout: s.Clock.Allow(), Output: maxOutput,
 	})
 	if err != nil {
 		return nil, err
 	}
 	if result.Exceeded == tool.None {
-		s.slowest = max(s.slowest, result.Wall)
+		s.Clock.Saw(result.Wall)
 	}
-	outcome := &Outcome{Output: string(result.Stdout) + string(result.Stderr)}
+	outcome := &backend.Outcome{Output: string(result.Stdout) + string(result.Stderr)}
 	switch {
 	case s.Match != nil && s.Match.MatchString(outcome.Output):
-		outcome.Symptom = &Symptom{Kind: Property, Signature: "output matches " + s.Match.String(), Message: s.Match.FindString(outcome.Output)}
+		outcome.Symptom = &failure.Symptom{Kind: failure.Property, Signature: "output matches " + s.Match.String(), Message: s.Match.FindString(outcome.Output)}
 	case result.Exit >= firstCannotTest && result.Exit <= lastCannotTest:
-		return nil, fmt.Errorf("%s could not test the case (exit status %d): %s", s.Argv[0], result.Exit, lastLine(outcome.Output))
+		return nil, fmt.Errorf("%s could not test the case (exit status %d): %s", s.Argv[0], result.Exit, backend.LastLine(outcome.Output))
 	case s.Match == nil:
-		outcome.Symptom = ReadSymptom(result)
+		outcome.Symptom = backend.ReadSymptom(result)
 	}
 	return outcome, nil
-}
-
-// timeout spares a candidate that hangs the full limit, once runs are known to be quick.
-func (s *Script) timeout() time.Duration {
-	if s.slowest == 0 {
-		return s.Timeout
-	}
-	return min(s.Timeout, 10*s.slowest+5*time.Second)
 }
 
 // argvFor gives the command the case's folder: in place of {}, or else as its
 // last argument, unless it names the case's files itself. Other relative paths
 // keep the meaning that they had where the user typed them.
-func (s *Script) argvFor(dir string) []string {
+func (s *Backend) argvFor(dir string) []string {
 	argv, namesCase := slices.Clone(s.Argv), false
 	for i, arg := range argv[1:] {
 		_, err := os.Stat(arg)

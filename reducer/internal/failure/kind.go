@@ -1,0 +1,43 @@
+package failure
+
+// Kind names a class of failure, as report.json spells it.
+type Kind string
+
+// The kinds that a launch can have.
+const (
+	OutOfBounds    Kind = "out-of-bounds"
+	NullPointer    Kind = "null-pointer"
+	Misaligned     Kind = "misaligned"
+	UseAfterReturn Kind = "use-after-return"
+	UseAfterFree   Kind = "use-after-free"
+	DoubleFree     Kind = "double-free"
+	InvalidFree    Kind = "invalid-free"
+	Trap           Kind = "trap"
+	Assert         Kind = "assert"
+	Unreachable    Kind = "unreachable"
+	DivisionByZero Kind = "division-by-zero"
+	Uninitialized  Kind = "uninitialized"
+	DataRace       Kind = "data-race"
+	Divergence     Kind = "barrier-divergence"
+	Hang           Kind = "hang"
+	WrongResult    Kind = "wrong-result"
+	LaunchLimit    Kind = "launch-limit"
+	Uncoalesced    Kind = "uncoalesced"
+	BankConflict   Kind = "bank-conflict"
+	Poison         Kind = "poison"   // the result of an Overflow decides something, or is stored
+	Overflow       Kind = "overflow" // of signed arithmetic or a shift count; only ever a Cause
+)
+
+// The kinds that only a run of another program has.
+const (
+	CommandFailed Kind = "command-failed" // a script, which said nothing that we know
+	Property      Kind = "property"       // no failure, but the output that the user asked to keep
+	CompilerCrash Kind = "compiler-crash" // a signal, an assertion or a fatal error
+	CompilerError Kind = "compiler-error" // a diagnostic
+	CompilerHang  Kind = "compiler-hang"  // stopped at the cap on time or memory
+	Mapping       Kind = "mapping"        // an error of OpenMP's offload runtime
+	ProgramCrash  Kind = "program-crash"
+)
+
+// IsSlowAccess reports whether a kind is no fault, and is kept only as a property.
+func (k Kind) IsSlowAccess() bool { return k == Uncoalesced || k == BankConflict }
