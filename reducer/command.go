@@ -7,12 +7,18 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 
 // runner returns what runs, and counts, the outside programs of one replay or reduction.
-func (o Options) runner() *tool.Runner { return &tool.Runner{Resolve: o.Resolve} }
+func (o Options) runner() *tool.Runner {
+	if o.Resolve == nil {
+		return &tool.Runner{Resolve: llvm.Lookup}
+	}
+	return &tool.Runner{Resolve: o.Resolve}
+}
 
 // checkProgram says why a host program may not run, or returns nil.
 func (o Options) checkProgram() error {

@@ -17,6 +17,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/reducer"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 )
 
@@ -116,7 +117,7 @@ func withoutCVise(argv []string) ([]string, error) {
 	if argv[0] == "cvise" {
 		return nil, &tool.MissingError{Name: argv[0]}
 	}
-	return tool.Lookup(argv)
+	return llvm.Lookup(argv)
 }
 
 func compilerInput(name string) string { return filepath.Join("testdata", "compilers", name) }
@@ -154,7 +155,7 @@ func TestResultIsTheSameForAnyJobsAndEveryRunIsResolved(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		resolved++
-		return tool.Lookup(argv)
+		return llvm.Lookup(argv)
 	}})
 	many := reduceCommand(t, compilerInput("power.ll"), reducer.Options{Jobs: 4, Command: command})
 	if one.file(t, "power.ll") != many.file(t, "power.ll") || !slices.Equal(one.Notes, many.Notes) || resolved != one.Runs.External {

@@ -1,12 +1,14 @@
 package reducer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
@@ -22,18 +24,16 @@ type Diagnosis struct {
 
 // Diagnose looks for toolchains and GPUs. It runs a small kernel on each GPU that it can use.
 func Diagnose(ctx context.Context) []Diagnosis {
-	var all []Diagnosis
-	for _, t := range []struct{ name, neededBy, cure string }{
-		{"llvm-dis", "cases and programs that hold bitcode", "apt install llvm"},
-		{"llc", "--on cuda, --on hip", "apt install llvm"},
-		{"ld.lld", "--on hip", "apt install lld"},
-		{device.ReplayTool, "--on openmp", "apt install libomp-19-dev"},
-	} {
-		d := Diagnosis{Name: t.name, NeededBy: t.neededBy, Detail: "no version from 15 on was found; " + t.cure + ", or put your LLVM's bin folder on PATH"}
-		if paths := device.Toolchains(t.name, 0); len(paths) > 0 {
-			d.OK, d.Detail = true, strings.Join(paths, ", ")
-		}
-		all = append(all, d)
+	var disassemblers []string
+	for _, t := range llvm.Disassemblers(ctx) {
+		disassemblers = append(disassemblers, fmt.Sprintf("%s (LLVM %d)", t.Path, t.Version))
+	}
+	const tooOld, orPath = "no version from 15 on was found; ", ", or put your LLVM's bin folder on PATH"
+	all := []Diagnosis{
+		diagnosePaths("llvm-dis", "cases and programs that hold bitcode", disassemblers, "not found; apt install llvm"+orPath),
+		diagnosePaths("llc", "--on cuda, --on hip", llvm.ForIR("llc", 0), tooOld+"apt install llvm"+orPath),
+		diagnosePaths("ld.lld", "--on hip", llvm.ForIR("ld.lld", 0), tooOld+"apt install lld"+orPath),
+		diagnosePaths(device.ReplayTool, "--on openmp", llvm.ForIR(device.ReplayTool, 0), tooOld+"apt install libomp-19-dev"+orPath),
 	}
 	compiler, err := shim.Compiler()
 	all = append(all, diagnosis("C compiler", "record", strings.Join(compiler, " "), err))
@@ -46,6 +46,10 @@ func Diagnose(ctx context.Context) []Diagnosis {
 		sanitizer.OK, sanitizer.Detail = true, path
 	}
 	return append(all, sanitizer)
+}
+
+func diagnosePaths(name, neededBy string, paths []string, cure string) Diagnosis {
+	return Diagnosis{Name: name, NeededBy: neededBy, OK: len(paths) > 0, Detail: cmp.Or(strings.Join(paths, ", "), cure)}
 }
 
 func diagnosis(name, neededBy, found string, err error) Diagnosis {

@@ -3,11 +3,11 @@
 package cases
 
 import (
-"path"
+	"path"
 
-"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
-"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
-"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 // A Case is a launch, a command or both, and the source files that explain it.

@@ -33,4 +33,3 @@ type ToolError struct {
 }
 
 func (e *ToolError) Error() string { return e.File + ": " + e.Message }
-

@@ -4,21 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
-
-// toolchainVariable names the bin folder of the LLVM to use.
-const toolchainVariable = "GPU_REDUCE_LLVM"
 
 const (
 	maxToolOutput = 1 << 20
@@ -36,8 +31,6 @@ type Compiler struct {
 	lastImage []byte
 }
 
-var debianVersion = regexp.MustCompile(`/llvm-(\d+)/bin/`)
-
 // NewCompiler returns a compiler for the candidates of one case.
 func NewCompiler(runner *tool.Runner) *Compiler {
 	return &Compiler{runner: runner}
@@ -45,32 +38,6 @@ func NewCompiler(runner *tool.Runner) *Compiler {
 
 func (c *Compiler) noteProducer(text string) {
 	c.producer = cmp.Or(c.producer, numberIn(clangVersion, text))
-}
-
-// Toolchains returns the paths of an LLVM tool, the best first: that of the
-// IR's producer, the one on PATH unless it is older, and then the others, newest first.
-func Toolchains(name string, producer int) []string {
-	if dir := os.Getenv(toolchainVariable); dir != "" {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			return []string{path}
-		}
-	}
-	const newest, oldest = 40, 15
-	least := max(producer, oldest)
-	wishes := []string{fmt.Sprintf("%s-%d", name, producer), name, "/opt/rocm/llvm/bin/" + name}
-	for version := newest; version >= oldest; version-- {
-		wishes = append(wishes, fmt.Sprintf("%s-%d", name, version))
-	}
-	var paths, targets []string
-	for _, wish := range wishes {
-		if argv, err := tool.Lookup([]string{wish}); err == nil {
-			target, _ := filepath.EvalSymlinks(argv[0])
-			if version := numberIn(debianVersion, target); !slices.Contains(targets, target) && (version == 0 || version >= least) {
-				paths, targets = append(paths, argv[0]), append(targets, target)
-			}
-		}
-	}
-	return paths
 }
 
 // Image returns PTX or an AMD code object. Arch is for a kernel that names no processor.
@@ -103,7 +70,7 @@ func (c *Compiler) image(ctx context.Context, l *launch.Launch, text, arch strin
 func (c *Compiler) run(ctx context.Context, program, name string, input []byte, flags ...string) ([]byte, error) {
 	const output = "output"
 	var first error
-	for _, path := range Toolchains(program, c.producer) {
+	for _, path := range llvm.ForIR(program, c.producer) {
 		result, err := c.runner.Run(ctx, tool.Request{
 			Argv: slices.Concat([]string{path}, flags, []string{name, "-o", output}), Files: map[string][]byte{name: input},
 			Collect: []string{output}, Output: maxImageBytes,
@@ -118,10 +85,10 @@ func (c *Compiler) run(ctx context.Context, program, name string, input []byte, 
 		if symptom := backend.ReadSymptom(result); symptom != nil {
 			complaint = symptom.Message
 		}
-		first = cmp.Or(first, fmt.Errorf("%s cannot compile the kernel (%s); set %s to the bin folder of the LLVM that wrote it", filepath.Base(path), complaint, toolchainVariable))
+		first = cmp.Or(first, fmt.Errorf("%s cannot compile the kernel (%s); set %s to the bin folder of the LLVM that wrote it", filepath.Base(path), complaint, llvm.FolderVariable))
 		if !strings.Contains(string(result.Stderr), name+":") { // a syntax error has a place
 			break
 		}
 	}
-	return nil, cmp.Or(first, fmt.Errorf("%s is needed to compile the kernel; install it, or set %s to a folder that has it", program, toolchainVariable))
+	return nil, cmp.Or(first, fmt.Errorf("%s is needed to compile the kernel; install it, or set %s to a folder that has it", program, llvm.FolderVariable))
 }

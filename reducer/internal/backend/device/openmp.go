@@ -13,6 +13,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -101,7 +102,7 @@ func (o *OpenMP) Run(ctx context.Context, l *launch.Launch) (*backend.Outcome, e
 func (o *OpenMP) findTool(ctx context.Context, r *recording) error {
 	o.compiler.noteProducer(r.text)
 	var first error
-	for _, path := range Toolchains(ReplayTool, o.compiler.producer) {
+	for _, path := range llvm.ForIR(ReplayTool, o.compiler.producer) {
 		help, err := o.opts.Runner.Run(ctx, tool.Request{Argv: []string{path, "--help"}})
 		if err == nil {
 			o.path, o.reworked, o.noJIT = path, strings.Contains(string(help.Stdout), "--repetitions"), false
@@ -111,7 +112,7 @@ func (o *OpenMP) findTool(ctx context.Context, r *recording) error {
 			return ctx.Err()
 		}
 		first = cmp.Or(first, fmt.Errorf("%s cannot run a known-good kernel (%w); check the GPU with `gpu-reduce doctor`, or set %s to another LLVM's bin folder",
-			filepath.Base(path), err, toolchainVariable))
+			filepath.Base(path), err, llvm.FolderVariable))
 	}
 	return cmp.Or(first, fmt.Errorf("%s is not installed; install it (on Debian: apt install libomp-19-dev), or use --on %s", ReplayTool, o.api))
 }

@@ -42,7 +42,7 @@ func (a *archive) unpack(ctx context.Context, file *io.SectionReader) error {
 	r, kind, err := gunzip(contextReader{ctx, file})
 	switch {
 	case err != nil:
-	case kind == unknownFormat, kind == bitcodeFormat, kind == elfFormat:
+	case kind == unknownFormat:
 		return errNotArchive
 	case kind != zipFormat && kind != tarFormat:
 		return faultf(a.name, "is compressed with %s, which is not supported; unpack it, or make a zip or tar.gz", kind)

@@ -3,25 +3,26 @@ package caseio
 import (
 	"bytes"
 	"context"
+	"debug/elf"
 	"errors"
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
 // parseModule reads IR as text or bitcode.
 func parseModule(ctx context.Context, name string, data []byte) (*ir.Module, error) {
 	const cure = "give LLVM IR, which clang writes with -S -emit-llvm"
-	switch kind := sniff(data); kind {
-	case unknownFormat:
-	case bitcodeFormat:
-		return parseBitcode(ctx, name, data)
-	case elfFormat:
-		return nil, faultf(name, "is machine code; "+cure)
-	default:
+	switch kind := sniff(data); {
+	case kind != unknownFormat:
 		return nil, faultf(name, "is a %s file; "+cure, kind)
+	case llvm.IsBitcode(data):
+		return parseBitcode(ctx, name, data)
+	case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
+		return nil, faultf(name, "is machine code; "+cure)
 	}
 	text := decodeText(data)
 	if bytes.IndexByte(text[:min(len(text), sniffBytes)], 0) >= 0 {
@@ -35,9 +36,16 @@ func parseModule(ctx context.Context, name string, data []byte) (*ir.Module, err
 }
 
 func parseBitcode(ctx context.Context, name string, data []byte) (*ir.Module, error) {
-	text, err := disassemble(ctx, name, data)
-	if err != nil {
-		return nil, err
+	text, err := llvm.Disassemble(ctx, data, maxModuleBytes)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, llvm.ErrTooLarge):
+		return nil, tooLarge(name, maxModuleBytes)
+	case errors.Is(err, llvm.ErrUnreadable):
+		return nil, faultf(name, "%v", err)
+	case err != nil:
+		return nil, &cases.ToolError{File: name, Message: err.Error()}
 	}
 	m, err := ir.Parse(text)
 	if err != nil {
@@ -67,7 +75,7 @@ func parseCheckedModule(ctx context.Context, name string, data []byte) (*ir.Modu
 		return nil, err
 	}
 	if err := m.Check(); err != nil {
-		return nil, moduleFault(name, sniff(data) == bitcodeFormat, err)
+		return nil, moduleFault(name, llvm.IsBitcode(data), err)
 	}
 	return m, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 )
 
 const plainModule = "define void @k(ptr %p) {\n  store i32 7, ptr %p, align 4\n  ret void\n}\n"
@@ -37,46 +38,19 @@ func TestReadModule(t *testing.T) {
 	for _, version := range []int{19, 22} {
 		t.Run(fmt.Sprint("bitcode ", version), func(t *testing.T) {
 			bitcode := assemble(t, version, plainModule)
-			wrapped := assemble(t, version, `target triple = "arm64-apple-macosx"`)
-			if got, other := bitcodeVersion([]byte(bitcode)), bitcodeVersion([]byte(wrapped)); got != version || other != version {
-				t.Errorf("got version %d, and in a wrapper %d", got, other)
-			}
 			check(t, bitcode)
 			check(t, gzipped(t, bitcode))
 			_, err := ReadModule(t.Context(), fileOf(t, bitcode[:200]))
 			wantFault(t, err, fmt.Sprintf("llvm-dis %d cannot read this bitcode", version))
-			for n := range 64 {
-				if got := bitcodeVersion([]byte(wrapped[:n])); got != 0 && got != version {
-					t.Errorf("%d bytes gave version %d", n, got)
-				}
-			}
 		})
 	}
 }
 
-func TestTheOldestDisassemblerThatFitsIsChosen(t *testing.T) {
-	installed := []disassembler{{"a", 15}, {"b", 19}, {"c", 19}, {"d", 22}}
-	for version, want := range map[int]string{19: "b", 16: "b", 20: "d", 23: "", 0: "d"} {
-		if got, _ := chooseDisassembler(installed, version); got.path != want {
-			t.Errorf("for LLVM %d, got %q", version, got.path)
-		}
-	}
-}
-
-// hideDisassemblers leaves only those in the given folders.
-func hideDisassemblers(t *testing.T, roots ...string) {
-	t.Helper()
-	saved := installRoots
-	t.Cleanup(func() { installRoots = saved })
-	installRoots = roots
-	t.Setenv("PATH", "")
-}
-
 func TestAMissingDisassemblerIsNotBadInput(t *testing.T) {
 	path := fileOf(t, assemble(t, 19, plainModule))
-	hideDisassemblers(t)
+	t.Setenv("GPU_REDUCE_NO_TOOLS", "1")
 	_, err := ReadModule(t.Context(), path)
-	if _, ok := errors.AsType[*cases.ToolError](err); !ok || !strings.Contains(err.Error(), "apt install llvm-19") {
+	if _, ok := errors.AsType[*cases.ToolError](err); !ok || !strings.Contains(err.Error(), "does not start llvm-dis") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -89,8 +63,8 @@ define amdgpu_kernel void @k() {
 !nvvm.annotations = !{!0}
 !0 = !{ptr @k, !"kernel", i32 1}`))
 	newer := t.TempDir()
-	must(t, os.Symlink(testenv.Tool(t, "llvm-dis-22"), filepath.Join(newer, "llvm-dis")))
-	hideDisassemblers(t, newer)
+	must(t, os.Symlink(testenv.Tool(t, "llvm-dis-22"), filepath.Join(newer, "llvm-dis-19"))) // so that it is chosen
+	t.Setenv(llvm.FolderVariable, newer)
 	m, err := ReadModule(t.Context(), path)
 	must(t, err)
 	if !strings.Contains(m.String(), "define amdgpu_kernel void @k") {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -221,7 +222,7 @@ func (r *recording) readModule(ctx context.Context) (*ir.Module, error) {
 			return nil, err
 		}
 		problem = "is machine code"
-		if sniff(data) == bitcodeFormat {
+		if llvm.IsBitcode(data) {
 			m, err := parseCheckedModule(ctx, image, data)
 			if _, noTool := errors.AsType[*cases.ToolError](err); !noTool {
 				return m, err

@@ -20,8 +20,6 @@ const (
 	zipFormat     format = "zip"
 	tarFormat     format = "tar"
 	gzipFormat    format = "gzip"
-	bitcodeFormat format = "bitcode"
-	elfFormat     format = "ELF"
 
 	// These are recognised only to be named in a refusal.
 	xzFormat       format = "xz"
@@ -31,11 +29,7 @@ const (
 	rarFormat      format = "rar"
 )
 
-const (
-	sniffBytes   = 512
-	bitcodeMagic = "BC\xc0\xde"
-	wrapperMagic = "\xde\xc0\x17\x0b" // of the header that some targets put before bitcode
-)
+const sniffBytes = 512
 
 var magics = []struct {
 	offset int
@@ -47,9 +41,6 @@ var magics = []struct {
 	{0, "\x1f\x8b", gzipFormat},
 	{257, "ustar\x00", tarFormat},
 	{257, "ustar  \x00", tarFormat},
-	{0, bitcodeMagic, bitcodeFormat},
-	{0, wrapperMagic, bitcodeFormat},
-	{0, "\x7fELF", elfFormat},
 	{0, "\xfd7zXZ\x00", xzFormat},
 	{0, "\x28\xb5\x2f\xfd", zstdFormat},
 	{0, "BZh", bzip2Format},

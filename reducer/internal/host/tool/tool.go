@@ -8,8 +8,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -41,6 +41,8 @@ type Request struct {
 	// Argv may start with "timeout N" and "prlimit --as=N". These become caps,
 	// and Resolve does not see them.
 	Argv []string
+	// Stdin, if not nil, is its input.
+	Stdin []byte
 	// Files are written to the working folder first, by relative names.
 	Files map[string][]byte
 	// Dir, if set, is the working folder instead of a new one with Files.
@@ -105,6 +107,9 @@ func (r *Runner) Run(ctx context.Context, req Request) (*Result, error) {
 	stdout, stderr := &boundedBuffer{limit: limit}, &boundedBuffer{limit: limit}
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), argv[0], argv[1:]...) // supervise ends the whole group
 	cmd.Dir, cmd.Stdout, cmd.Stderr = cmp.Or(req.Dir, dir.work()), stdout, stderr
+	if req.Stdin != nil {
+		cmd.Stdin = bytes.NewReader(req.Stdin)
+	}
 	cmd.Env = slices.Concat(cmd.Environ(), []string{"TMPDIR=" + dir.temp()}, req.Env)
 	cmd.WaitDelay = time.Second // for a child that outlives it and holds the pipes
 
@@ -171,8 +176,25 @@ func (b *boundedBuffer) bytes() []byte {
 	return append(b.head, b.tail[max(len(b.tail)-b.limit/2, 0):]...)
 }
 
-// isExecutable is false for a folder, too.
-func isExecutable(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+// A MissingError says that a program is not installed.
+type MissingError struct{ Name string }
+
+func (e *MissingError) Error() string {
+	return fmt.Sprintf("%s is not installed; install it and put it on PATH, or give its full path in the command", e.Name)
+}
+
+// Lookup is the default for Runner.Resolve. It finds programs as a shell does.
+func Lookup(argv []string) ([]string, error) {
+	argv = slices.Clone(argv)
+	for _, i := range slices.Compact([]int{0, command.Unwrap(argv).Tool}) {
+		path, err := exec.LookPath(argv[i])
+		if err == nil {
+			path, err = filepath.Abs(path) // it will run in another folder
+		}
+		if err != nil {
+			return nil, &MissingError{argv[i]}
+		}
+		argv[i] = path
+	}
+	return argv, nil
 }

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/internal/testwait"
 )
 
@@ -80,19 +79,6 @@ func TestCancelledRunIsNoResult(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	if _, err := new(Runner).Run(ctx, Request{Argv: []string{"sleep", "30"}}); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestLookup(t *testing.T) {
-	testenv.Tool(t, "llc-22")
-	t.Setenv("PATH", "")
-	for _, name := range []string{"llc-22", "/elsewhere/llvm-22/bin/llc"} {
-		if argv, err := Lookup([]string{name}); err != nil || argv[0] != "/usr/lib/llvm-22/bin/llc" {
-			t.Errorf("%s: got %q, %v", name, argv, err)
-		}
-	}
-	if _, err := Lookup([]string{"llc-3"}); err == nil || !strings.Contains(err.Error(), "llc-3 is not installed") {
 		t.Errorf("got %v", err)
 	}
 }

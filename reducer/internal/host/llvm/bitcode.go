@@ -1,11 +1,20 @@
-package caseio
+package llvm
 
 import (
 	"bytes"
 	"encoding/binary"
 	"regexp"
-	"strconv"
 )
+
+const (
+	bitcodeMagic = "BC\xc0\xde"
+	wrapperMagic = "\xde\xc0\x17\x0b" // of the header that some targets put before bitcode
+)
+
+// IsBitcode goes by a file's first bytes.
+func IsBitcode(data []byte) bool {
+	return bytes.HasPrefix(data, []byte(bitcodeMagic)) || bytes.HasPrefix(data, []byte(wrapperMagic))
+}
 
 var producerPattern = regexp.MustCompile(`^LLVM(\d+)\.`)
 
@@ -49,16 +58,6 @@ func bitcodeVersion(data []byte) int {
 		producer[i] = next()
 	}
 	return majorVersion(producerPattern, string(producer))
-}
-
-// majorVersion returns the number in a pattern's first group, or 0.
-func majorVersion(pattern *regexp.Regexp, text string) int {
-	match := pattern.FindStringSubmatch(text)
-	if match == nil {
-		return 0
-	}
-	version, _ := strconv.Atoi(match[1])
-	return version
 }
 
 // A bitReader reads LLVM's bitstream. Past the end it reads zeros.
