@@ -180,3 +180,22 @@ func product(a, b uint64) uint64 {
 	}
 	return MaxSize
 }
+
+// ConstantOffset returns what a getelementptr adds to its pointer, if all of its indices are constants and none is negative.
+func (l *Layout) ConstantOffset(gep *Instr) (offset uint64, isConst bool) {
+	t := gep.Elem
+	for i := 1; i < gep.NumOperands(); i++ {
+		index, ok := ConstIndex(gep.Operand(i))
+		switch {
+		case !ok || index >= 1<<31 || gep.Type().Kind != PointerType:
+			return 0, false
+		case i == 1:
+			offset = index * l.Size(t)
+		case t.Member(index) == nil:
+			return 0, false
+		default:
+			offset, t = offset+l.Offset(t, index), t.Member(index)
+		}
+	}
+	return offset, true
+}

@@ -161,3 +161,6 @@ func (t *Type) Member(i uint64) *Type {
 	}
 	return nil
 }
+
+// Identical is Equal, but also tells i8* from i32*, as LLVM 15 does.
+func (t *Type) Identical(u *Type) bool { return t.Equal(u) && t.String() == u.String() }

@@ -87,7 +87,7 @@ func (s splitter) leavesAt(pointer ir.Value, size uint64) []leaf {
 	in, _ := pointer.(*ir.Instr)
 	for in != nil && in.Op != ir.Alloca {
 		if in.Op == ir.GetElementPtr {
-			offset, isConst := constantOffset(s.layout, in)
+			offset, isConst := s.layout.ConstantOffset(in)
 			if start += offset; !isConst {
 				return nil
 			}

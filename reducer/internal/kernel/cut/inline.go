@@ -34,7 +34,7 @@ func (k *knowledge) inlinable(m *ir.Module, call *ir.Instr) *ir.Func {
 	}
 	callee := m.Func(call.Callee())
 	if callee == nil || len(callee.Blocks) == 0 || callee == call.Block.Func || callee.Variadic ||
-		len(callee.Params) != call.NumArgs() || !callee.Result.Equal(call.Type()) || hasOpaqueControlFlow(callee) {
+		len(callee.Params) != call.NumArgs() || !callee.Result.Equal(call.Type()) || callee.HasOpaqueControlFlow() {
 		return nil
 	}
 	for i, param := range callee.Params {

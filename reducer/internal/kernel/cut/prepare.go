@@ -35,7 +35,7 @@ func flatten(pick func(*ir.Func) bool) edit {
 	return func(e *editor) {
 		e.inlineAll(pick)
 		for _, f := range e.Launch.Module.Funcs {
-			if len(f.Blocks) > 0 && !hasOpaqueControlFlow(f) {
+			if len(f.Blocks) > 0 && !f.HasOpaqueControlFlow() {
 				e.promote(f)
 				e.splitCopies(f) // finds more, now that pointers to slots are out of memory
 				e.promote(f)

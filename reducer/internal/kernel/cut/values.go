@@ -78,7 +78,7 @@ func planForwarding(best *candidate.Candidate) plan {
 		}
 		for i, v := range in.Operands() {
 			def, isInstr := v.(*ir.Instr)
-			if in.Op == ir.Call && i == 0 || !sameType(v.Type(), in.Type()) || !isAvailable(v, in) || compared && isInstr && !k.hadValueOf(def, id) {
+			if in.Op == ir.Call && i == 0 || !v.Type().Identical(in.Type()) || !isAvailable(v, in) || compared && isInstr && !k.hadValueOf(def, id) {
 				continue
 			}
 			edits = append(edits, func(e *editor) { ir.ReplaceUses(e.copies[in], e.copies[in].Operand(i)) })
