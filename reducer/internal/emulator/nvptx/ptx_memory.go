@@ -1,0 +1,186 @@
+package nvptx
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/builtin"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+)
+
+var ptxWindows = map[string]uint64{"global": 0, "const": 0, "shared": vm.SharedWindow, "shared::cta": vm.SharedWindow, "local": vm.PrivateWindow}
+
+func isCacheHint(modifier string) bool {
+	return slices.Contains([]string{"ca", "cg", "cs", "lu", "cv", "nc", "wb", "wt", "weak", "noftz"}, modifier) ||
+		strings.HasPrefix(modifier, "L1::") || strings.HasPrefix(modifier, "L2::")
+}
+
+func (p *assembler) memoryStatement() {
+	p.modifiers = slices.DeleteFunc(p.modifiers, isCacheHint)
+	window := ptxWindows[p.takeIf(func(m string) bool { _, ok := ptxWindows[m]; return ok })]
+	ordering, reach := p.take("volatile", "relaxed", "acquire", "release", "acq_rel", "sc"), vm.DeviceScope
+	if p.take("cta", "cluster", "gpu", "gl", "sys") == "cta" {
+		reach = vm.BlockScope
+	}
+	switch {
+	case p.opcode == "membar", p.opcode == "fence":
+		if ordering != "acquire" {
+			p.guarded(func() { p.Fence(reach) })
+		}
+	case ordering == "":
+		p.access(window)
+	case ordering == "release", ordering == "acq_rel":
+		p.Synchronising(reach, func() { p.access(window) })
+	default:
+		p.Synchronising(vm.NoScope, func() { p.access(window) })
+	}
+}
+
+func (p *assembler) access(window uint64) {
+	switch p.opcode {
+	case "cvta":
+		p.convertAddress(window)
+	case "ld", "ldu":
+		t, vector, names := p.transfer(0)
+		pointer := p.address(1, window)
+		var values []vm.Reg
+		p.guarded(func() { values = p.Load(pointer, vector, vm.WidestAccess) })
+		for i, name := range names {
+			p.write(name, vm.AsmValue{Bits: p.filled(values[i], t)})
+		}
+	case "st":
+		t, vector, names := p.transfer(1)
+		pointer := p.address(0, window)
+		var values []vm.Reg
+		for _, name := range names {
+			values = append(values, p.read(name, t))
+		}
+		p.guarded(func() { p.Store(pointer, vector, vm.WidestAccess, values) })
+	default:
+		p.atomicStatement(window)
+	}
+}
+
+// transfer returns the type of the registers in operand i of a load or store,
+// that of the memory, and the registers.
+func (p *assembler) transfer(i int) (ptxType, *ir.Type, []string) {
+	p.take("v2", "v4", "v8")
+	t, names := p.takeType(), ptxElements(p.operand(i))
+	return t, ir.Vector(uint64(len(names)), ir.Int(int(t.width()))), names
+}
+
+// address returns the pointer for an operand such as [$1+8].
+func (p *assembler) address(i int, window uint64) []vm.Reg {
+	name, displacement, _ := strings.Cut(strings.Trim(p.operand(i), "[]"), "+")
+	base := p.lookUp(name)
+	offset, err := strconv.ParseInt(displacement, 0, 64)
+	if base == nil || err != nil && displacement != "" {
+		p.refuse()
+	}
+	return p.Displaced(p.AsmPointer(*base, window), uint64(offset))
+}
+
+// convertAddress compiles cvta, which leads from a window's address to the generic one or back.
+func (p *assembler) convertAddress(window uint64) {
+	toWindow, t := p.take("to") != "", p.takeType()
+	from := p.lookUp(p.operand(1))
+	if from == nil {
+		p.refuse()
+	}
+	if !toWindow {
+		pointer := p.AsmPointer(*from, window)
+		p.write(p.operands[0], vm.AsmValue{Bits: pointer[0], Pointer: pointer})
+		return
+	}
+	p.write(p.operands[0], vm.AsmValue{Bits: p.InWindow(from.Bits, window, t.Bits), Pointer: from.Pointer})
+}
+
+var ptxAtomics = map[string]string{
+	"add": "add", "and": "and", "or": "or", "xor": "xor", "exch": "xchg", "inc": "uinc_wrap", "dec": "udec_wrap",
+	"min": "min", "max": "max", "cas": "cas",
+}
+
+// atomicStatement compiles atom, and red, which has no result.
+func (p *assembler) atomicStatement(window uint64) {
+	operation, t := ptxAtomics[p.takeIf(func(m string) bool { return ptxAtomics[m] != "" })], p.takeType()
+	first := int(arith.Bit(p.opcode == "atom"))
+	pointer := p.address(first, window)
+	x := p.Repack([]vm.Reg{p.source(first+1, t)}, t.width(), t.Bits)
+	y := x
+	fn := arith.Combine(operation, t.Number)
+	switch {
+	case operation == "" || t.Format != nil && operation != "add":
+		p.refuse()
+	case operation == "cas":
+		fn, x = arith.SwapIfEqual, []vm.Reg{p.source(first+2, t)}
+	}
+	var old []vm.Reg
+	p.guarded(func() { old = p.Atomic(operation, pointer, ir.Vector(uint64(t.count), ir.Int(int(t.Bits))), fn, x, y) })
+	if p.opcode == "atom" {
+		p.result(p.Repack(old, t.Bits, t.width())[0])
+	}
+}
+
+// collective compiles the instructions that involve other threads.
+func (p *assembler) collective() {
+	b32 := ptxTypes["b32"]
+	members := func(i int) vm.Reg {
+		if p.take("sync") == "" {
+			return 0
+		}
+		return p.source(i, b32)
+	}
+	switch {
+	case p.opcode == "activemask":
+		p.takeType()
+		p.result(p.ActiveLanes()...)
+	case p.opcode == "shfl":
+		mode, t := p.take("up", "down", "bfly", "idx"), p.takeType()
+		p.result(shuffle(p.Builder, mode, members(4), [3]vm.Reg{p.source(1, t), p.source(2, t), p.source(3, t)})...)
+	case p.opcode == "vote":
+		mode, t := p.take("ballot", "all", "any", "uni"), p.takeType()
+		if mode == "" {
+			p.refuse()
+		}
+		p.result(builtin.Vote(p.Builder, mode, members(2), p.source(1, ptxTypes["pred"]), t.Bits))
+	case p.opcode == "match":
+		p.result(match(p.Builder, p.take("any", "all"), members(2), p.source(1, p.takeType()))...)
+	case p.opcode == "redux":
+		operation, t := p.take("add", "min", "max", "and", "or", "xor"), p.takeType()
+		combine := arith.Combine(operation, t.Number)
+		if combine == nil {
+			p.refuse()
+		}
+		p.result(builtin.ReduceLanes(p.Builder, "redux."+operation, members(2), p.source(1, t), t.Bits, combine))
+	case p.take("warp") != "":
+		syncWarp(p.Builder, members(0))
+	default:
+		p.barrierStatement()
+	}
+}
+
+// barrierStatement compiles bar and barrier: [result,] number[, threads][, predicate].
+func (p *assembler) barrierStatement() {
+	p.take("cta")
+	mode := p.take("sync", "arrive", "red")
+	if mode == "" {
+		p.refuse()
+	}
+	flags := barrierFlags[mode] | barrierFlags[p.take("aligned")] | vm.AlignedBarrier*arith.Bit(p.opcode == "bar")
+	first, end := 0, len(p.operands)
+	var threads, predicate vm.Reg
+	if mode == "red" {
+		flags |= barrierFlags[p.take("popc", "and", "or")]
+		p.takeType()
+		first, end, predicate = 1, end-1, p.source(max(end-1, 2), ptxTypes["pred"])
+	}
+	if end-first > 1 {
+		threads = p.source(first+1, ptxTypes["b32"])
+	}
+	if result := p.Barrier(flags, p.source(first, ptxTypes["b32"]), threads, predicate); result != nil {
+		p.result(result...)
+	}
+}

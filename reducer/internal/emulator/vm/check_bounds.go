@@ -1,0 +1,113 @@
+package vm
+
+import (
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+)
+
+// check decides whether a lane may make an access through a pointer. It returns
+// the object and the offset into it, or fails the lane and returns nil.
+//
+// The bounds are those of the object that the pointer was derived from, so an
+// access that lands inside a neighbour still fails.
+func (w *warp) check(o *Op, lane uint8, addressReg, provenanceReg Reg, a *access) (*object, uint64) {
+	undefined := w.frame.shadow(addressReg, lane)
+	if undefined.bits != 0 && !undefined.source.isOverflow() {
+		w.failUndefined(lane, o, undefined.source)
+		return nil, 0
+	}
+	address, provenance := w.reg(addressReg)[lane], w.reg(provenanceReg)[lane]
+	obj := w.core.objects[provenance]
+	if obj == nil {
+		obj = w.objectAt(address, lane)
+	}
+	kind := failure.OutOfBounds
+	switch {
+	case obj == nil:
+		if address+nullPage < 2*nullPage || provenance == nullProvenance && address < 1<<32 {
+			kind = failure.NullPointer
+		}
+	case obj.unknown != "":
+		GiveUp("%s", obj.unknown)
+	case obj.dropsWrites && a.kind == failure.Write:
+		return nil, 0
+	case obj.live == 0 && obj.Storage == failure.Heap:
+		kind = failure.UseAfterFree
+	case !obj.live.Has(lane):
+		kind = failure.UseAfterReturn
+	case address-obj.base > obj.size || a.size > obj.size-(address-obj.base):
+	case address&(a.align-1) != 0:
+		kind = failure.Misaligned
+	default:
+		if undefined.bits != 0 {
+			w.usePoison(lane, o, undefined.source)
+		}
+		w.observeAccess(lane, a.kind, obj, address-obj.base, a.size)
+		if w.core.noteAccess(obj, a); obj.stride == 0 {
+			w.track(o, lane, obj, address-obj.base, a)
+		} else if a.consultsSlot(obj) {
+			obj.consultedWords |= wordBits(address-obj.base, a.size)
+		}
+		return obj, address - obj.base
+	}
+	f := &failure.Failure{Kind: kind, Access: a.kind, Size: a.size, Align: a.align, Address: address, Offset: int64(address)}
+	if obj != nil {
+		obj.describe(f, address)
+		f.Other = w.core.freedBy[obj]
+	}
+	f.Cause = w.causeOf(lane, undefined.source)
+	w.fail(lane, o.in, f)
+	return nil, 0
+}
+
+// describe says in f where an address lies relative to the object.
+func (obj *object) describe(f *failure.Failure, address uint64) {
+	f.Object, f.ObjectName, f.ObjectSize = obj.Object, obj.name, obj.size
+	f.Address, f.Offset = address, int64(address-obj.base)
+}
+
+// objectAt returns the object that a lane finds at an address, or in global
+// memory one that ends shortly before it, or nil.
+func (w *warp) objectAt(address uint64, lane uint8) *object {
+	switch address &^ arith.LowBits(32) {
+	case SharedWindow:
+		if i, inside := find(w.core.machine.shared, address); inside {
+			return w.core.objects[w.core.machine.shared[i].id]
+		}
+		GiveUp("a pointer made from an integer reaches shared memory outside any variable, whose layout only the compiler knows")
+	case PrivateWindow:
+		for f := w.frame; f != nil; f = f.caller {
+			for _, slot := range f.slots {
+				if slot != nil && slot.live.Has(lane) && address-slot.base <= slot.size {
+					return slot
+				}
+			}
+		}
+	default:
+		if i, _ := find(w.core.machine.flat, address); i >= 0 && address-w.core.machine.flat[i].base < w.core.machine.flat[i].size+nullPage {
+			return w.core.machine.flat[i]
+		}
+		return w.core.heapBlockAt(address)
+	}
+	return nil
+}
+
+// cString returns the text that a lane's pointer points to.
+func (w *warp) cString(lane uint8, pointer []Reg) string {
+	const longest = 1024
+	address := w.reg(pointer[0])[lane]
+	i, inside := find(w.core.machine.flat, address)
+	if !inside {
+		return ""
+	}
+	var text []byte
+	obj := w.core.machine.flat[i]
+	for at := address - obj.base; at < obj.size && len(text) < longest; at++ {
+		c := obj.read(at, 1)
+		if c.bits == 0 {
+			break
+		}
+		text = append(text, byte(c.bits))
+	}
+	return string(text)
+}

@@ -1,0 +1,107 @@
+package vm
+
+import (
+	"slices"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+)
+
+// A finding is a failure that the block's end has yet to confirm.
+type finding struct {
+	*failure.Failure
+	threads    map[int]bool // that share it, if more than its own may
+	late       bool         // some thread had already stopped at a fault
+	unlessPeek bool         // a race that is none if its read turns out to be a peek
+}
+
+func (f *finding) blame(thread int) {
+	if f.threads == nil {
+		f.threads = map[int]bool{}
+	}
+	f.threads[thread] = true
+}
+
+func (c *core) record(f *failure.Failure) *finding {
+	found := &finding{Failure: f, late: c.faulted}
+	c.findings = append(c.findings, found)
+	return found
+}
+
+// fail records a thread's fault. The thread ends when the current op does.
+func (w *warp) fail(lane uint8, in *ir.Instr, f *failure.Failure) {
+	if w.failed.Has(lane) {
+		return
+	}
+	w.place(f, lane)
+	f.Locate(in, w.frame.callers())
+	w.core.record(f)
+	w.failed, w.core.faulted = w.failed|1<<lane, true
+	w.observeFailure(lane, in)
+}
+
+func (w *warp) place(f *failure.Failure, lane uint8) {
+	f.Block, f.Thread, f.Interval = w.core.block, w.thread(lane), w.core.interval
+}
+
+// retireFailed ends the threads that failed. Their frames stay as they are.
+func (w *warp) retireFailed() {
+	w.live &^= w.failed
+	w.setMask(w.mask &^ w.failed)
+	w.failed = 0
+}
+
+// confirmFindings drops the findings that only follow from another.
+func (c *core) confirmFindings() {
+	c.settlePostponed()
+	c.findings = slices.DeleteFunc(c.findings, func(f *finding) bool { return f.unlessPeek && c.peeks[f.Other.Instr] })
+	// A read that beat its write to the memory is that race, and takes its place.
+	for i, f := range c.findings {
+		if f.Kind != failure.Uninitialized {
+			continue
+		}
+		for _, race := range c.findings {
+			if race.Kind == failure.DataRace && race.Other.Instr == f.Instr && race.Object == f.Object {
+				race.late, c.findings[i] = race.late && f.late, race
+				break
+			}
+		}
+	}
+	var kept []*finding
+	listed, stoppedShort := map[*finding]bool{}, false
+	for _, f := range c.findings {
+		switch {
+		case listed[f], f.Kind == failure.DataRace && f.late:
+		case f.Kind == failure.Uninitialized && stoppedShort: // perhaps what a stopped thread had yet to write
+		default:
+			kept, listed[f] = append(kept, f), true
+			stoppedShort = stoppedShort || f.Kind != failure.Uninitialized && f.Kind != failure.DataRace
+		}
+	}
+	c.findings = kept
+}
+
+func (c *core) failures() []*failure.Failure {
+	var failures []*failure.Failure
+	for _, f := range c.findings {
+		failures = append(failures, f.Failure)
+	}
+	return failures
+}
+
+// threadsFailingAt counts the block's threads that fail at an instruction.
+func (c *core) threadsFailingAt(in *ir.Instr) uint64 {
+	threads := map[int]bool{}
+	for _, f := range c.findings {
+		if f.Instr != in {
+			continue
+		}
+		if f.threads == nil {
+			threads[int(c.machine.launch.Block.Index(f.Thread))] = true
+		}
+		for thread := range f.threads {
+			threads[thread] = true
+		}
+	}
+	return uint64(len(threads))
+}

@@ -1,0 +1,124 @@
+package vm
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+)
+
+// A Tolerance lets floating-point results differ from the expected ones by
+// Absolute + Relative * |expected|. It applies to the buffers to which the kernel
+// stores floating-point numbers. The zero value asks for the same bytes.
+type Tolerance struct {
+	Absolute, Relative float64
+}
+
+func (t Tolerance) allows(f *arith.Format, got, want uint64) bool {
+	x, y := f.Decode(got), f.Decode(want)
+	switch {
+	case f.Bits >= 32 && (f.IsSubnormal(got) || f.IsSubnormal(want)): // more likely an integer beside the floats
+		return false
+	case math.IsNaN(x) || math.IsNaN(y):
+		return math.IsNaN(x) && math.IsNaN(y)
+	}
+	return !math.IsInf(y, 0) && math.Abs(x-y) <= t.Absolute+t.Relative*math.Abs(y)
+}
+
+// firstDifference returns the offset of the first element that is out of tolerance.
+func (t Tolerance) firstDifference(f *arith.Format, got, want *launch.Bytes) (offset uint64, differ bool) {
+	if f == nil || t == (Tolerance{}) {
+		return got.FirstDifference(want)
+	}
+	for i := range got.Pages() {
+		if bytes.Equal(got.Page(i), want.Page(i)) {
+			continue
+		}
+		start, size := uint64(i)*pageSize, uint64(f.Bits/8)
+		n := min(pageSize, got.Size()-start)
+		ours, theirs := got.Read(start, n), want.Read(start, n)
+		for at := uint64(0); at < n; at += size {
+			width := min(size, n-at)
+			if x, y := get(ours[at:], width), get(theirs[at:], width); x != y && (width < size || !t.allows(f, x, y)) {
+				return start + at, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// compare holds each buffer against its expected contents.
+func (r *Result) compare(l *launch.Launch, t Tolerance) {
+	for _, b := range l.Buffers {
+		if b.Expect == nil {
+			continue
+		}
+		r.Compared++
+		obj := r.object(failure.Object{Storage: failure.Buffer, Symbol: b.Name})
+		got := obj.contents()
+		if offset, differ := t.firstDifference(obj.floats, got, b.Expect); differ {
+			n := min(8, got.Size()-offset)
+			r.Failures = append(r.Failures, &failure.Failure{
+				Kind: failure.WrongResult, Object: obj.Object, ObjectName: b.Name, ObjectSize: got.Size(), Offset: int64(offset),
+				Message: fmt.Sprintf("% x instead of % x", got.Read(offset, n), b.Expect.Read(offset, n)),
+			})
+		}
+	}
+}
+
+// FirstDifference holds what another machine left in a buffer against its
+// expected contents. This run tells what type of number the buffer holds.
+func (r *Result) FirstDifference(b launch.Buffer, got *launch.Bytes, t Tolerance) (offset uint64, differ bool) {
+	return t.firstDifference(r.object(failure.Object{Storage: failure.Buffer, Symbol: b.Name}).floats, got, b.Expect)
+}
+
+// approximated matches the functions and the assembly whose last bits are each device's own.
+var approximated = regexp.MustCompile(`approx|^(llvm\.(amdgcn\.)?|__nv_(fast_)?|__ocml_(native_)?)?` +
+	`(a?(sin|cos|tan|sincos)(h|2|pi)?|exp(2|10|m1)?|log(2|10|1p)?|pow[in]?|erf\w*|[lt]gamma|r?cbrt|r?hypot|rsq(rt)?|rcp|fdivide)f?([._]|$)`)
+
+// approximationError is generous for a few such functions in a row.
+var approximationError = Tolerance{Absolute: 1e-6, Relative: 1e-4}
+
+// requireReproducible gives up on a result that differs from the expected one by
+// no more than an approximate function in the kernel would explain.
+func (r *Result) requireReproducible(l *launch.Launch, given Tolerance) error {
+	if given != (Tolerance{}) || len(r.Failures) == 0 || r.Failure().Kind != failure.WrongResult {
+		return nil
+	}
+	call := firstApproximation(l)
+	if call == nil {
+		return nil
+	}
+	lenient := Result{machine: r.machine}
+	if lenient.compare(l, approximationError); len(lenient.Failures) > 0 {
+		return nil
+	}
+	return &UnknownError{At: call.Location(), Reason: fmt.Sprintf(
+		"%s differs from its expected contents only slightly; give a tolerance, as the emulator does not reproduce a device's last bits for %s",
+		r.Failure().ObjectName, cmp.Or(call.Callee(), "approximate PTX"))}
+}
+
+func firstApproximation(l *launch.Launch) *ir.Instr {
+	used := l.Module.Reachable(l.Kernel)
+	for in := range l.Module.Instrs() {
+		if in.Op != ir.Call || !used[in.Block.Func.Name] {
+			continue
+		}
+		name := in.Callee()
+		if asm, ok := in.Operand(0).(*ir.Const); ok && asm.Kind == ir.AsmConst {
+			name, _ = asm.Assembly()
+		} else if f := l.Module.Func(name); f == nil || len(f.Blocks) > 0 {
+			continue
+		}
+		if approximated.MatchString(name) {
+			return in
+		}
+	}
+	return nil
+}

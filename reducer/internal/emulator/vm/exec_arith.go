@@ -1,0 +1,161 @@
+package vm
+
+import (
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+)
+
+// The frequent operations each have a loop of their own, which saves a call per lane.
+
+func (w *warp) operands(o *Op) (d, a, b *vector) {
+	f := w.frame
+	return f.vector(o.d), f.vector(o.a), f.vector(o.b)
+}
+
+func execScalar(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	c := w.frame.vector(o.c)
+	mask := o.imm
+	for _, l := range w.lanes {
+		d[l] = o.fn(a[l], b[l], c[l]) & mask
+	}
+}
+
+func execCopy(w *warp, o *Op) {
+	d, a := w.frame.vector(o.d), w.frame.vector(o.a)
+	for _, l := range w.lanes {
+		d[l] = a[l]
+	}
+}
+
+func execSelect(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	c := w.frame.vector(o.c)
+	for _, l := range w.lanes {
+		d[l] = c[l] ^ (b[l]^c[l])&-a[l]
+	}
+}
+
+func execAdd(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	mask := o.imm
+	for _, l := range w.lanes {
+		d[l] = (a[l] + b[l]) & mask
+	}
+}
+
+func execSub(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	mask := o.imm
+	for _, l := range w.lanes {
+		d[l] = (a[l] - b[l]) & mask
+	}
+}
+
+func execMul(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	mask := o.imm
+	for _, l := range w.lanes {
+		d[l] = a[l] * b[l] & mask
+	}
+}
+
+func execAnd(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	for _, l := range w.lanes {
+		d[l] = a[l] & b[l]
+	}
+}
+
+func execOr(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	for _, l := range w.lanes {
+		d[l] = a[l] | b[l]
+	}
+}
+
+func execXor(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	for _, l := range w.lanes {
+		d[l] = a[l] ^ b[l]
+	}
+}
+
+// A shift by the width or more is poison in LLVM. Here it shifts every bit out.
+
+func execShl(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	mask := o.imm
+	for _, l := range w.lanes {
+		d[l] = a[l] << b[l] & mask
+	}
+}
+
+func execLShr(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	for _, l := range w.lanes {
+		d[l] = a[l] >> b[l]
+	}
+}
+
+func execAShr(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	mask := o.imm
+	for _, l := range w.lanes {
+		d[l] = uint64(arith.SignExtend(a[l], o.bits)>>b[l]) & mask
+	}
+}
+
+func execSignExtend(w *warp, o *Op) {
+	d, a := w.frame.vector(o.d), w.frame.vector(o.a)
+	mask := o.imm
+	for _, l := range w.lanes {
+		d[l] = uint64(arith.SignExtend(a[l], o.bits)) & mask
+	}
+}
+
+func execDivide(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	for _, l := range w.lanes {
+		switch {
+		case b[l] != 0:
+			d[l] = o.fn(a[l], b[l], 0) & o.imm
+		case w.requireDefined(l, o, o.b):
+			w.fail(l, o.in, &failure.Failure{Kind: failure.DivisionByZero})
+		}
+	}
+}
+
+func execEqual(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	negate := o.imm
+	for _, l := range w.lanes {
+		d[l] = arith.Bit(a[l] == b[l]) ^ negate
+	}
+}
+
+func execLess(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	negate := o.imm
+	for _, l := range w.lanes {
+		d[l] = arith.Bit(a[l] < b[l]) ^ negate
+	}
+}
+
+func execSignedLess(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	sign := uint64(1) << (o.bits - 1)
+	negate := o.imm
+	for _, l := range w.lanes {
+		d[l] = arith.Bit(a[l]^sign < b[l]^sign) ^ negate
+	}
+}
+
+// execIndex computes a + b*imm + c, where b is a signed index and c a constant.
+func execIndex(w *warp, o *Op) {
+	d, a, b := w.operands(o)
+	offset, scale, top := w.frame.vector(o.c)[0], o.imm, (64-o.bits)%64
+	for _, l := range w.lanes {
+		d[l] = a[l] + uint64(int64(b[l])<<top>>top)*scale + offset
+	}
+}

@@ -1,0 +1,155 @@
+package vm
+
+import (
+	"strings"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+)
+
+var integerOps = map[ir.Opcode]Op{
+	ir.Add:  {exec: execAdd, rule: carryRule},
+	ir.Sub:  {exec: execSub, rule: carryRule},
+	ir.Mul:  {exec: execMul, rule: carryRule},
+	ir.And:  {exec: execAnd, rule: andRule},
+	ir.Or:   {exec: execOr, rule: orRule},
+	ir.Xor:  {exec: execXor, rule: xorRule},
+	ir.Shl:  {exec: execShl, rule: shiftRule},
+	ir.LShr: {exec: execLShr, rule: shiftRule},
+	ir.AShr: {exec: execAShr, rule: shiftRule},
+	ir.UDiv: {exec: execDivide, rule: anyRule},
+	ir.SDiv: {exec: execDivide, rule: anyRule},
+	ir.URem: {exec: execDivide, rule: anyRule},
+	ir.SRem: {exec: execDivide, rule: anyRule},
+}
+
+// IntegerOp returns the op for arithmetic on integers of a given width.
+func IntegerOp(opcode ir.Opcode, bits uint8) Op {
+	o := integerOps[opcode]
+	o.bits, o.imm = bits, arith.LowBits(bits)
+	signed := func(x uint64) int64 { return arith.SignExtend(x, bits) }
+	switch opcode {
+	case ir.Shl:
+		o.fn = func(a, b, _ uint64) uint64 { return a << b }
+	case ir.LShr:
+		o.fn = func(a, b, _ uint64) uint64 { return a >> b }
+	case ir.AShr:
+		o.fn = func(a, b, _ uint64) uint64 { return uint64(signed(a) >> b) }
+	case ir.UDiv:
+		o.fn = func(a, b, _ uint64) uint64 { return a / b }
+	case ir.URem:
+		o.fn = func(a, b, _ uint64) uint64 { return a % b }
+	case ir.SDiv:
+		o.fn = func(a, b, _ uint64) uint64 { return uint64(signed(a) / signed(b)) }
+	case ir.SRem:
+		o.fn = func(a, b, _ uint64) uint64 { return uint64(signed(a) % signed(b)) }
+	}
+	return o
+}
+
+// ScalarOp returns an op that calls fn for each lane and cuts the result to bits.
+func ScalarOp(bits uint8, fn arith.Func) Op {
+	return Op{exec: execScalar, rule: anyRule, imm: arith.LowBits(bits), fn: fn}
+}
+
+// BitsOf returns the width of a value or of its elements, which must fit a word.
+func (b *Builder) BitsOf(v ir.Value) uint8 { return b.machine.scalarPart(v.Type().Scalar()).bits }
+
+func (b *Builder) arithmetic() []Reg {
+	in := b.Instr
+	left, bits := b.scalars(in.Operand(0)), b.BitsOf(in.Operand(0))
+	if in.Op == ir.FNeg {
+		return b.Elementwise(IntegerOp(ir.Xor, bits), left, []Reg{b.Constant(1 << (bits - 1))})
+	}
+	right := b.scalars(in.Operand(1))
+	switch in.Op {
+	case ir.ICmp:
+		if in.Operand(0).Type().Scalar().Kind == ir.PointerType {
+			bits = 64
+		}
+		return b.CompareIntegers(in.Predicate(), bits, left, right)
+	case ir.FCmp:
+		return b.Elementwise(CompareFloats(in.Predicate(), FormatOf(in.Operand(0).Type())), left, right)
+	case ir.FAdd, ir.FSub, ir.FMul, ir.FDiv, ir.FRem:
+		return b.Elementwise(floatOp(in.Op, FormatOf(in.Type())), left, right)
+	}
+	return b.Elementwise(withPoison(IntegerOp(in.Op, bits), in), left, right)
+}
+
+// CompareIntegers reduces every predicate to "equal" or "less", perhaps with
+// the operands swapped or the answer, by imm, negated.
+func (b *Builder) CompareIntegers(predicate string, bits uint8, left, right []Reg) []Reg {
+	o := Op{exec: execLess, rule: anyRule, bits: bits}
+	switch {
+	case predicate == "eq" || predicate == "ne":
+		o.exec, o.rule = execEqual, equalRule
+	case predicate[0] == 's':
+		o.exec = execSignedLess
+	}
+	if strings.HasSuffix(predicate, "gt") || strings.HasSuffix(predicate, "le") {
+		left, right = right, left
+	}
+	if strings.HasSuffix(predicate, "e") {
+		o.imm = 1
+	}
+	return b.Elementwise(o, left, right)
+}
+
+func (b *Builder) cast() []Reg {
+	in := b.Instr
+	fromType, toType := in.Operand(0).Type().Scalar(), in.Type().Scalar()
+	from, to := b.machine.scalarPart(fromType), b.machine.scalarPart(toType)
+	a := b.scalars(in.Operand(0))
+	switch in.Op {
+	case ir.AddrSpaceCast:
+		return b.operand(0)
+	case ir.BitCast:
+		if from.bits == to.bits {
+			return b.operand(0)
+		}
+		return b.Repack(a, from.bits, to.bits)
+	case ir.ZExt:
+		return a
+	case ir.Trunc:
+		return b.truncate(a, to.bits)
+	case ir.SExt:
+		return b.Elementwise(Op{exec: execSignExtend, rule: extendRule, bits: from.bits, imm: arith.LowBits(to.bits)}, a)
+	case ir.PtrToInt, ir.PtrToAddr:
+		if from.window == 0 { // bit for bit, as OpenMP passes a padded int in a pointer
+			return b.truncate(a, to.bits)
+		}
+		return b.Elementwise(ScalarOp(to.bits, func(x, _, _ uint64) uint64 { return b.machine.target.fromGeneric(from, x) }), a)
+	case ir.IntToPtr:
+		if to.window != 0 {
+			a = b.Elementwise(ScalarOp(64, func(x, _, _ uint64) uint64 { return b.machine.target.toGeneric(to, x&arith.LowBits(to.bits)) }), a)
+		}
+		var result []Reg
+		for _, address := range a {
+			result = append(result, address, b.Constant(unknownProvenance))
+		}
+		return result
+	}
+	return b.Elementwise(ScalarOp(to.bits, floatConversion(in.Op, fromType, toType)), a)
+}
+
+func (b *Builder) truncate(a []Reg, bits uint8) []Reg {
+	return b.Elementwise(IntegerOp(ir.And, 64), a, []Reg{b.Constant(arith.LowBits(bits))})
+}
+
+// Repack reads a string of bits, held in elements of one width, as elements of another.
+func (b *Builder) Repack(from []Reg, fromBits, toBits uint8) []Reg {
+	in, out := int(fromBits), int(toBits)
+	result := make([]Reg, len(from)*in/out)
+	for i := range result {
+		for j := i * out / in; j*in < (i+1)*out; j++ {
+			piece := from[j]
+			if shift := j*in - i*out; shift > 0 {
+				piece = b.Bitwise(ir.Shl, piece, b.Constant(uint64(shift)))
+			} else if shift < 0 {
+				piece = b.Bitwise(ir.LShr, piece, b.Constant(uint64(-shift)))
+			}
+			result[i] = b.Bitwise(ir.Or, result[i], piece)
+		}
+	}
+	return b.truncate(result, toBits)
+}

@@ -1,0 +1,99 @@
+package vm
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+)
+
+// FormatOf returns the format of a floating-point type or of its elements.
+func FormatOf(t *ir.Type) *arith.Format {
+	format := arith.Formats[t.Scalar().String()]
+	if format == nil {
+		Unsupported("floating-point arithmetic on %s", t)
+	}
+	return format
+}
+
+var floatArithmetic = map[ir.Opcode]struct {
+	any            func(a, b float64) float64
+	single, double func(*warp, *Op)
+}{
+	ir.FAdd: {func(a, b float64) float64 { return a + b }, execAddSingle, execAddDouble},
+	ir.FSub: {func(a, b float64) float64 { return a - b }, execSubSingle, execSubDouble},
+	ir.FMul: {func(a, b float64) float64 { return a * b }, execMulSingle, execMulDouble},
+	ir.FDiv: {any: func(a, b float64) float64 { return a / b }},
+	ir.FRem: {any: math.Mod},
+}
+
+func floatOp(opcode ir.Opcode, f *arith.Format) Op {
+	ways := floatArithmetic[opcode]
+	o := ScalarOp(f.Bits, arith.Binary(ways.any)(f))
+	if f == arith.Single && ways.single != nil {
+		o.exec = ways.single
+	} else if f == arith.Double && ways.double != nil {
+		o.exec = ways.double
+	}
+	return o
+}
+
+// FloatPredicates is in LLVM's order, in which bits 0 to 3 of the index say
+// whether a predicate holds for equal, greater, less and unordered operands.
+var FloatPredicates = []string{
+	"false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord",
+	"uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true",
+}
+
+// CompareFloats returns the op for an fcmp.
+func CompareFloats(name string, f *arith.Format) Op {
+	predicate := uint64(slices.Index(FloatPredicates, name))
+	o := ScalarOp(1, func(a, b, _ uint64) uint64 { return holdsFor(predicate, f.Decode(a), f.Decode(b)) })
+	if f == arith.Single {
+		o.exec = func(w *warp, o *Op) {
+			d, a, b := w.operands(o)
+			for _, l := range w.lanes {
+				d[l] = holdsFor(predicate, arith.ToSingle(a[l]), arith.ToSingle(b[l]))
+			}
+		}
+	}
+	return o
+}
+
+// FMAOp returns the op for a*b + c with one rounding.
+func FMAOp(f *arith.Format) Op {
+	o := ScalarOp(f.Bits, f.FMA)
+	switch f {
+	case arith.Single:
+		o.exec = execFMASingle
+	case arith.Double:
+		o.exec = execFMADouble
+	}
+	return o
+}
+
+// ConversionOp returns the op that converts between two types as PTX's cvt does.
+func ConversionOp(to, from arith.Number, m arith.Mode) Op {
+	return ScalarOp(to.Bits, arith.Convert(to, from, m))
+}
+
+func floatConversion(opcode ir.Opcode, from, to *ir.Type) arith.Func {
+	switch opcode {
+	case ir.FPToSI, ir.FPToUI:
+		return arith.FloatToInt(FormatOf(from), uint8(to.Bits), opcode == ir.FPToSI)
+	case ir.UIToFP:
+		format := FormatOf(to)
+		return func(x, _, _ uint64) uint64 { return format.FromUint(x) }
+	case ir.SIToFP:
+		format, bits := FormatOf(to), uint8(from.Bits)
+		return func(x, _, _ uint64) uint64 {
+			if n := arith.SignExtend(x, bits); n < 0 {
+				return format.FromUint(uint64(-n)) | 1<<(format.Bits-1)
+			}
+			return format.FromUint(x)
+		}
+	}
+	source, result := FormatOf(from), FormatOf(to)
+	return func(x, _, _ uint64) uint64 { return result.Encode(source.Decode(x)) }
+}

@@ -1,0 +1,194 @@
+package vm
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+)
+
+// WidestAccess is the most bytes that either target moves in one instruction.
+const WidestAccess = 16
+
+func (b *Builder) memory() []Reg {
+	in := b.Instr
+	switch in.Op {
+	case ir.Alloca:
+		return b.alloca()
+	case ir.GetElementPtr:
+		return b.elementPointer()
+	case ir.Load:
+		return b.Load(b.Value(in.Pointer()), in.Type(), WidestAccess)
+	case ir.Store:
+		b.beforePublishing(in)
+		b.Store(b.Value(in.Pointer()), in.Operand(0).Type(), WidestAccess, b.operand(0))
+	case ir.CmpXchg:
+		return b.compareExchange()
+	case ir.AtomicRMW:
+		return b.atomicUpdate(in.Predicate(), in.Operand(0), in.Operand(1))
+	case ir.Fence:
+		b.Fence(releaseScope(in))
+	}
+	return nil
+}
+
+// Fence emits a fence. Every store is visible at once, so it matters only to races.
+func (b *Builder) Fence(s Scope) { b.emit(Op{exec: execFence, imm: uint64(s)}) }
+
+// releaseScope returns to whom a fence or atomic releases earlier accesses.
+func releaseScope(in *ir.Instr) Scope {
+	words := slices.Concat(in.Flags, in.Options)
+	if !words.Has("release") && !words.Has("acq_rel") && !words.Has("seq_cst") {
+		return NoScope
+	}
+	named, _ := words.Find("syncscope")
+	switch name, _, _ := strings.Cut(strings.Trim(named.Arg(), `"`), "-"); name {
+	case "singlethread":
+		return NoScope
+	case "block", "workgroup", "wavefront":
+		return BlockScope
+	}
+	return DeviceScope
+}
+
+func (b *Builder) alloca() []Reg {
+	in := b.Instr
+	identity, name := failure.Object{Storage: failure.Private, Origin: in.Origin}, cmp.Or(ir.VariableName(in), in.Name)
+	if isDynamic(in) {
+		return b.dynamicAlloca(identity, name)
+	}
+	size := b.machine.layout.Size(in.Elem)
+	if in.NumOperands() > 0 {
+		count, _ := ir.ConstIndex(in.Operand(0))
+		size = min(size, maxFrameBytes+1) * min(count, maxFrameBytes+1)
+	}
+	pointer := b.stackSlot(identity, name, size, in.Options.Uint("align"))
+	if size <= 8 && onlyLoadedAndStored(in, size, b.machine.layout) {
+		if b.scalarSlots == nil {
+			b.scalarSlots = map[*ir.Instr]int{}
+		}
+		slot := len(b.fn.slots) - 1
+		b.scalarSlots[in], b.fn.slots[slot].scalar = slot, true
+	}
+	return pointer
+}
+
+// stackSlot emits the op that makes a slot, and returns the pointer to it.
+func (b *Builder) stackSlot(identity failure.Object, name string, size, align uint64) []Reg {
+	fn := b.fn
+	if fn.stackSize+size > maxFrameBytes {
+		GiveUp("a call needs more than the emulator's limit of %d KiB of stack", maxFrameBytes>>10)
+	}
+	offset := ir.AlignUp(fn.stackSize, max(min(align, windowStart), WidestAccess))
+	fn.stackSize = offset + size + 1 // so that one slot's end is not the next one's start
+	fn.slots = append(fn.slots, stackSlot{identity: identity, name: name, offset: offset, size: size})
+	pointer := b.newRegs(2)
+	b.emit(Op{exec: execAlloca, d: pointer[0], a: pointer[1], imm: uint64(len(fn.slots) - 1)})
+	return pointer
+}
+
+func (b *Builder) elementPointer() []Reg {
+	in := b.Instr
+	var indices []ir.Value
+	for i := 1; i < in.NumOperands(); i++ {
+		indices = append(indices, in.Operand(i))
+	}
+	offset, variable := b.machine.splitIndices(in.Elem, indices)
+	address := b.scalars(in.Operand(0))
+	for _, v := range variable {
+		address = b.Elementwise(Op{exec: execIndex, rule: anyRule, bits: b.BitsOf(v.index), imm: v.scale}, address, b.Value(v.index), []Reg{b.Constant(offset)})
+		offset = 0
+	}
+	if offset != 0 {
+		address = b.Elementwise(IntegerOp(ir.Add, 64), address, []Reg{b.Constant(offset)})
+	}
+	if p := b.machine.scalarPart(in.Type().Scalar()); p.bits == 32 && len(variable) > 0 {
+		wrap := func(x, base, _ uint64) uint64 { return base&^arith.LowBits(32) | x&arith.LowBits(32) }
+		address = b.Elementwise(ScalarOp(64, wrap), address, b.scalars(in.Operand(0)))
+	}
+	base := b.operand(0)
+	var result []Reg
+	for i := range max(int(in.Type().Len), 1) {
+		result = append(result, address[min(i, len(address)-1)], base[min(2*i+1, len(base)-1)])
+	}
+	return result
+}
+
+// newAccess describes the current instruction's access to a value of type t.
+// The alignment that counts is that of the machine instruction: the IR's
+// promise, but no more than the width of the access.
+func (b *Builder) newAccess(kind failure.Access, t *ir.Type, regs []Reg) *access {
+	size := b.machine.layout.StoreSize(t)
+	natural := uint64(1) << (bits.Len64(max(size, 1)) - 1)
+	a := &access{
+		kind: kind, size: size, parts: b.machine.memoryShapeOf(t).parts, regs: regs,
+		align: min(cmp.Or(b.Instr.Options.Uint("align"), b.machine.layout.Align(t)), natural, WidestAccess),
+		polls: b.Instr.Flags.Has("volatile") || b.Instr.Flags.Has("atomic"),
+	}
+	if kind == failure.Read {
+		if b.Instr.Op == ir.Load && !a.polls {
+			a.idle, a.speculation = onlyStoredBack(b.Instr, b.Instr, 4), b.speculationOf(b.Instr)
+		}
+		return a
+	}
+	a.releases, a.byteAt = releaseScope(b.Instr), storedByte
+	if t.Scalar().Kind == ir.FloatType {
+		a.floats = arith.Formats[t.Scalar().String()]
+	}
+	return a
+}
+
+// CopyMemory emits a memmove.
+func (b *Builder) CopyMemory(to, from []Reg, length Reg) {
+	b.emit(Op{exec: execCopyMemory, a: to[0], b: to[1], c: length, access: &access{regs: from, byteAt: copiedByte}})
+}
+
+// Atomic emits an update of memory to fn(old, x, y), and returns the old value.
+func (b *Builder) Atomic(operation string, address []Reg, t *ir.Type, fn arith.Func, x, y []Reg) []Reg {
+	if IsWide(t) {
+		Unsupported("atomic operations on %s", t)
+	}
+	old := b.newRegs(len(x))
+	regs := slices.Concat(old, x, y)
+	a := b.newAccess(failure.Write, t, regs)
+	a.polls, a.updates, a.idle = true, true, b.Instr.Op != ir.CmpXchg && !b.Instr.Used()
+	a.rechecks = operation == "cas" || strings.Contains(operation, "min") || strings.Contains(operation, "max")
+	b.emit(Op{exec: execAtomic, a: address[0], b: address[1], fn: fn, access: a})
+	return old
+}
+
+func (b *Builder) compareExchange() []Reg {
+	t := b.Instr.Operand(1).Type()
+	expected := b.operand(1)
+	old := b.Atomic("cas", b.operand(0), t, arith.SwapIfEqual, b.operand(2), expected)
+	return append(old, b.compute(Op{exec: execEqual, rule: equalRule, a: old[0], b: expected[0]}))
+}
+
+func (b *Builder) atomicUpdate(operation string, pointer, value ir.Value) []Reg {
+	t, x := value.Type(), b.Value(value)
+	fn := arith.Atomic(operation, arith.Number{Format: arith.Formats[t.Scalar().String()], Bits: b.BitsOf(value)})
+	if fn == nil {
+		Unsupported("atomicrmw %s", operation)
+	}
+	return b.Atomic(operation, b.Value(pointer), t, fn, x, x)
+}
+
+// FillMemory emits a memset.
+func (b *Builder) FillMemory(to, value []Reg, length Reg) {
+	b.emit(Op{exec: execFillMemory, a: to[0], b: to[1], c: length, access: &access{regs: value, byteAt: filledByte}})
+}
+
+// Synchronising makes the accesses that emit produces volatile, and lets them release to a scope.
+func (b *Builder) Synchronising(releases Scope, emit func()) {
+	start := len(b.fn.code)
+	emit()
+	for _, o := range b.fn.code[start:] {
+		if o.access != nil {
+			o.access.polls, o.access.releases = true, releases
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package vm
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+)
+
+// A core runs one block at a time on its machine, and owns what is private to a
+// block: warps, frames and shared memory.
+type core struct {
+	machine *machine
+	objects []*object // the machine's, with shared memory replaced and stack slots added
+	warps   []*warp
+	frames  []*frame
+	spare   [][]*frame // by function
+	scratch uint64     // bytes allocated for all that
+
+	offsets       vector        // of the current bulk
+	accessed      [2]WarpAccess // in global and in shared memory
+	exchangeInput ExchangeInput
+	sources       []source
+	sourceTags    map[source]tag
+	memberStores  map[*ir.Instr]bool // what storesMember has found
+
+	block    launch.Dim
+	interval uint32 // barriers completed by the whole block
+	steps    uint64
+	counted  [namedBarriers]countedBarrier
+	findings []*finding
+	faulted  bool // a thread has stopped at a fault
+	awaited  []awaitedByte
+	aborted  error // by the observer
+
+	communicated bool
+	revision     revision
+	needsOrder   bool
+	journal      *journal // if it runs a share
+
+	siteTable
+	heapState
+	excusedRaces
+	blockOrdering
+	raceState
+	poisonState
+	progress
+}
+
+func newCore(m *machine) *core {
+	c := &core{
+		machine: m, objects: slices.Clone(m.objects), spare: make([][]*frame, len(m.code)),
+		sources: make([]source, 1), sourceTags: map[source]tag{},
+	}
+	for _, shared := range m.shared {
+		own := new(*shared)
+		own.allocate(own.size)
+		own.tracking = perBlock
+		c.objects[own.id] = own
+	}
+	threads := int(m.launch.Block.Count())
+	for first := 0; first < threads; first += m.target.WarpSize {
+		c.warps = append(c.warps, &warp{core: c, first: first, size: min(threads-first, m.target.WarpSize)})
+	}
+	return c
+}
+
+func (c *core) reserve(bytes uint64) {
+	if c.scratch += bytes; c.scratch > maxScratchBytes {
+		GiveUp("a block needs more than the emulator's limit of %d MiB for registers, stacks and the history of its accesses", maxScratchBytes>>20)
+	}
+}
+
+// runBlock runs the block at an index of the run, and leaves its findings in the core.
+func (c *core) runBlock(ctx context.Context, index uint64) error {
+	c.startBlock(index)
+	var current *warp
+	unknown := catch(func() {
+		for _, current = range c.warps {
+			current.start()
+		}
+		c.schedule(ctx, &current)
+	})
+	c.foldLines()
+	c.confirmFindings()
+	if c.aborted != nil {
+		return c.aborted
+	}
+	if unknown == nil || len(c.findings) > 0 {
+		return ctx.Err()
+	}
+	if o := current.op; o != nil {
+		unknown.At = o.in.Location()
+	}
+	return unknown
+}
+
+func (c *core) startBlock(index uint64) {
+	if len(c.findings) > 0 {
+		c.reclaimFrames()
+	}
+	c.block, c.interval, c.steps, c.counted = c.machine.blockAt(index), 0, 0, [namedBarriers]countedBarrier{}
+	c.findings, c.faulted, c.awaited, c.races, c.poisonUsers, c.lastStandstill = nil, false, nil, nil, nil, 0
+	for _, shared := range c.machine.shared {
+		c.objects[shared.id].forget(0, shared.size)
+	}
+	c.blockEra = c.era
+	c.forgetFreed()
+	c.startOrdering(index)
+}
+
+// schedule gives the warps turns until none can go on.
+func (c *core) schedule(ctx context.Context, current **warp) {
+	limit, shortened := c.machine.opts.MaxSteps, false
+	for active := true; active; {
+		if ctx.Err() != nil {
+			return
+		}
+		active = false
+		for _, w := range c.warps {
+			*current = w
+			active = w.turn() || active
+			if c.faulted && !shortened {
+				// The others may wait for ever on a thread that failed.
+				limit, shortened = min(limit, 2*c.steps*uint64(len(c.warps))+1<<16), true
+			}
+			if c.steps > limit && len(w.strands) > 0 {
+				w.resume(w.strands[0])
+				GiveUp("block %v has not finished after %d steps, which is the emulator's limit; it may never finish", c.block, limit)
+			}
+		}
+		active = c.releaseBarriers() || active || c.allowOvertaking() || c.retryShaky()
+	}
+	if !c.faulted {
+		c.diagnoseDeadlock()
+	}
+}

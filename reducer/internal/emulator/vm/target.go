@@ -1,0 +1,66 @@
+package vm
+
+import (
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+)
+
+// A Target holds all that differs between GPU architectures, for one launch.
+type Target struct {
+	WarpSize int
+	// Lockstep says that the lanes of a warp never run apart, so any fence orders them.
+	Lockstep bool
+	// WindowNull is how a shared or private pointer spells the generic null.
+	WindowNull uint64
+	Builtins   Table
+	// Assemble lowers inline assembly, which updates its operands.
+	Assemble func(b *Builder, text string, operands []AsmValue)
+	// VariadicAlign aligns every variable argument. If it is 0, each is aligned as its type is.
+	VariadicAlign uint64
+	HostObjects   []HostObject
+	// Linked has the variables that the module would have had from a device library.
+	Linked map[string]uint64
+}
+
+// A HostObject is global memory that the host's runtime sets up for a launch.
+type HostObject struct {
+	Name        string
+	Data        *launch.Bytes
+	Address     uint64 // if the code relies on one
+	Unknown     string // why an access cannot be judged, if it cannot
+	DropsWrites bool
+}
+
+// HostPointer returns a pointer to one of the target's HostObjects.
+func (b *Builder) HostPointer(name string) []Reg {
+	obj := b.machine.hostObjects[name]
+	return []Reg{b.Constant(obj.base), b.Constant(obj.id)}
+}
+
+// Launch returns the launch that is being run.
+func (b *Builder) Launch() *launch.Launch { return b.machine.launch }
+
+// WarpSize returns the number of lanes in a full warp.
+func (b *Builder) WarpSize() int { return b.machine.target.WarpSize }
+
+// toGeneric turns a pointer as it lies in memory into a generic address.
+func (t *Target) toGeneric(p part, bits uint64) uint64 {
+	switch {
+	case p.window == 0:
+		return bits
+	case bits == t.WindowNull:
+		return 0
+	}
+	return p.window | bits&arith.LowBits(32)
+}
+
+// fromGeneric is the inverse of toGeneric.
+func (t *Target) fromGeneric(p part, address uint64) uint64 {
+	switch {
+	case p.window == 0:
+		return address
+	case address == 0:
+		return t.WindowNull
+	}
+	return address & arith.LowBits(32)
+}
