@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/reducer"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
@@ -53,8 +54,8 @@ func wantSameBug(t *testing.T, tr truth, keep reducer.Keep) (*reducer.Report, *l
 	}
 
 	l := loadLaunch(t, out)
-	if *r.After != *report.SizeOf(l) {
-		t.Errorf("the report says %+v, the case is %+v", r.After, report.SizeOf(l))
+	if *r.After != *report.SizeOf(&cases.Case{Launch: l}) {
+		t.Errorf("the report says %+v, the case is %+v", r.After, report.SizeOf(&cases.Case{Launch: l}))
 	}
 	if l.Grid.Count() > 2 || l.Threads() > 4 {
 		t.Errorf("the launch is still %v blocks of %v", l.Grid, l.Block)

@@ -7,9 +7,6 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
 
 // Limits say what a launch may use. The zero value means the limits of the
@@ -38,25 +35,4 @@ func DeviceLimits(ctx context.Context, on Backend, limits map[string]uint64) (Li
 		return Limits{}, &ToolError{File: "--device " + string(on), Message: err.Error()}
 	}
 	return Limits{target.OnDevice(gpu.Arch(), gpu.Limits())}, gpu.Close()
-}
-
-// limitFailure returns the result for a launch that a device would refuse.
-func (c *Case) limitFailure(u analysis.Usage) *Result {
-	r := report.New(Fail)
-	r.SetFailure(u.Failure(), explain.OfLimit(u))
-	r.ConfirmedOn = append(r.ConfirmedOn, report.LimitCheck)
-	return &Result{Report: r, sources: c.c.Sources}
-}
-
-// reduceLimit adds a reduction to the result of limitFailure.
-func reduceLimit(c *Case, result *Result, opts Options) {
-	r := result.Report
-	smallest, err := kernel.Limit(c.c.Launch, opts.Limits.target, analysis.Name(r.Failure.Limit))
-	if err != nil {
-		r.Outcome, r.Reason = Unknown, err.Error()
-		result.cause = err
-		return
-	}
-	result.setReduced(c, &kernel.Result{Launch: smallest})
-	r.Runs.Emulator = 0
 }

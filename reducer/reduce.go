@@ -1,89 +1,100 @@
 package reducer
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"os"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/script"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace/cause"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/task"
 )
+
+// Replay runs a case once. If ctx ends first, the outcome is unknown.
+func Replay(ctx context.Context, c *Case, opts Options) *Result {
+	return newResult(opts.driver().Replay(ctx, c.c))
+}
 
 // Reduce replays a case and, if it fails, shrinks it. When ctx ends, the result
 // has the smallest case that was confirmed until then.
 func Reduce(ctx context.Context, c *Case, opts Options) *Result {
-	return timed(func() *Result {
-		if c.c.Launch == nil {
-			return runCommand(ctx, c, opts, compiler.Reduce, program.Reduce)
+	return newResult(opts.driver().Reduce(ctx, c.c))
+}
+
+// Resume goes on with a reduction of c from a checkpoint that Options.Checkpoint
+// gave. The report still speaks of c: of its block, its thread and its size.
+// If the checkpoint does not have c's failure, the reduction starts over.
+func Resume(ctx context.Context, c, checkpoint *Case, opts Options) *Result {
+	return newResult(opts.driver().Resume(ctx, c.c, checkpoint.c))
+}
+
+func (o Options) driver() task.Driver {
+	d := task.Driver{Options: task.Options{Jobs: jobsOrAll(o.Jobs), Timeout: o.Timeout, Resolve: o.Resolve, Progress: o.Progress}}
+	if d.Resolve == nil {
+		d.Resolve = llvm.Lookup
+	}
+	if o.Checkpoint != nil {
+		d.Checkpoint = o.offerZip
+	}
+	refusal := task.Mode{
+		Applies: func(t *task.Task) bool { return o.misfit(t.Case) != nil },
+		Find:    func(_ context.Context, t *task.Task) (task.Bug, error) { return nil, o.misfit(t.Case) },
+	}
+	allowPrograms := o.AllowPrograms || os.Getenv("GPU_REDUCE_UNTRUSTED") != "1"
+	d.Modes = append([]task.Mode{refusal, program.Mode(allowPrograms), compiler.Mode(o.Command)}, kernel.Modes(o.forLaunches())...)
+	return d
+}
+
+// misfit says why the options cannot be used for a case, or returns nil.
+func (o Options) misfit(c *cases.Case) error {
+	if c.Launch != nil {
+		return o.Validate()
+	}
+	if o.Property != "" || !o.inEmulator() {
+		return errors.New("--on and --property are for launches, and this case runs a command; leave them out")
+	}
+	return nil
+}
+
+func (o Options) offerZip(best func() (*cases.Case, error)) {
+	o.Checkpoint(func() ([]byte, error) {
+		c, err := best()
+		if err != nil {
+			return nil, err
 		}
-		if c.isMiscompile(opts) {
-			return tryPipeline(ctx, c, opts, true).withFindings(ctx, c, opts.Limits)
-		}
-		return withBackend(ctx, c, opts, func(on backend.Backend) *Result {
-			switch wanted, _ := opts.property(); {
-			case on != nil:
-				return reduceWith(ctx, c, on, opts)
-			case wanted.limit != "":
-				return reduceForLimit(c, wanted.limit, opts)
-			case wanted.access != nil:
-				return reduceForAccess(ctx, c, wanted.access, opts)
-			}
-			result, run := replayInEmulator(ctx, c, opts)
-			if result.Report.Outcome == Fail {
-				reduceInEmulator(ctx, c, result, run, opts)
-			}
-			return result
-		}).withFindings(ctx, c, opts.Limits)
+		return caseio.Zip(c)
 	})
 }
 
-func (o Options) shrinking(c *Case) kernel.Options {
-	return kernel.Options{
-		KeepCause: o.Keep != KeepSite, Jobs: o.jobs(), Tolerance: o.tolerance(), Limits: o.Limits.target, Checkpoint: o.offerLaunch(c),
-		Progress: func(step string, best *launch.Launch, runs int) {
-			o.tell(Progress{Step: step, Instructions: best.Module.InstrCount(), Threads: best.Threads(), Runs: runs})
-		},
+func (o Options) forLaunches() kernel.Settings {
+	s := kernel.Settings{
+		KeepCause: o.Keep != KeepSite, Limits: o.Limits.target,
+		Tolerance: emulator.Tolerance{Absolute: o.AbsoluteTolerance, Relative: o.RelativeTolerance},
 	}
-}
-
-// reduceInEmulator adds a reduction to the result of a run that failed.
-func reduceInEmulator(ctx context.Context, c *Case, result *Result, run *emulator.Result, opts Options) {
-	if result.Report.Failure.Limit != "" {
-		reduceLimit(c, result, opts)
-		return
+	s.Property, _ = kernel.ParseProperty(o.Property) // misfit has the error
+	if len(o.Command) == 0 && o.inEmulator() {
+		return s
 	}
-	shrunk, err := kernel.Reduce(ctx, c.c.Launch, run, opts.shrinking(c))
-	if err != nil { // the original is then the smallest case that is known to fail
-		result.Report.Notes = append(result.Report.Notes, "The case could not be made smaller: "+prose.Quote(err.Error(), 400))
-	}
-	var slice *cause.Slice
-	if shrunk.Explained != nil {
-		slice = shrunk.Explained.Cause
-	}
-	result.setReduced(c, shrunk)
-	defer func() { // the reduction is worth more than its hints
-		if problem := recover(); problem != nil {
-			result.Report.Notes = append(result.Report.Notes, "Writing the hints crashed, which is a bug in gpu-reduce: "+prose.Code(fmt.Sprint(problem)))
+	s.Open = func(ctx context.Context, t *task.Task) (backend.Backend, error) {
+		onDevice := device.Options{Runner: t.Runner, Timeout: cmp.Or(o.Timeout, tool.DefaultTimeout), Tolerance: s.Tolerance}
+		switch o.On {
+		case OnCUDA, OnHIP:
+			return device.Open(ctx, driver.API(o.On), onDevice)
+		case OnOpenMP:
+			return device.OpenOpenMP(ctx, t.Case.Launch, onDevice)
 		}
-	}()
-	result.Report.SetFailure(shrunk.Failure, explain.Explain(c.c.Launch, run, shrunk.Failure, slice))
-}
-
-func (r *Result) setReduced(original *Case, shrunk *kernel.Result) {
-	r.Report.Before, r.Report.After = report.SizeOf(original.c.Launch), report.SizeOf(shrunk.Launch)
-	r.Report.Runs = &report.Runs{Emulator: 1 + shrunk.Runs}
-	if r.Report.Stopped = shrunk.Stopped; shrunk.Stopped {
-		r.Report.Notes = append(r.Report.Notes, "The search was stopped early. This is the smallest case confirmed until then.")
+		return &script.Backend{Runner: t.Runner, Argv: o.Command, Match: s.Property.Output, Clock: tool.Clock{Limit: onDevice.Timeout}}, nil
 	}
-	for _, skipped := range shrunk.Skipped {
-		r.Report.Notes = append(r.Report.Notes, fmt.Sprintf("The pass %s crashed and was skipped, which is a bug in gpu-reduce: %s", prose.Code(skipped.Pass), prose.Code(skipped.Message)))
-	}
-	r.Reduced = &Case{original.c.WithLaunch(shrunk.Launch)}
+	return s
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 
 var clangName = regexp.MustCompile(`clang(?:\+\+)?((?:-[\d.]+)?)$`)
@@ -17,7 +17,7 @@ var clangName = regexp.MustCompile(`clang(?:\+\+)?((?:-[\d.]+)?)$`)
 // moveToIR reduces the IR that clang's front end writes, if the failure comes
 // after that. It reports whether it did.
 func (r *reduction) moveToIR(ctx context.Context) bool {
-	source := r.Original()
+	source := r.Best()
 	if !clangName.MatchString(source.Command.Words[source.Command.Tool()]) {
 		return false
 	}

@@ -14,15 +14,19 @@ import (
 	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/task"
 )
 
-// A reduction is the state of one replay or reduction.
+// A reduction is a compiler's bug, with the state of its search.
 type reduction struct {
 	*variant.Session
 	first   *tool.Result
@@ -33,60 +37,71 @@ type reduction struct {
 
 	culprit   string // the pass to blame, if it is not the one that the failure names
 	survivors []*ir.Instr
+	searched  bool
 	byText    bool // the input is cut by textcut, which leaves gaps
 }
 
-// Replay runs the case's command.
-func Replay(ctx context.Context, c *cases.Case, opts variant.Options) (*variant.Outcome, error) {
-	r, err := start(ctx, c, opts)
-	if err != nil {
-		return nil, err
+// Mode returns the mode for any case without a launch. If replacement is not
+// empty, it takes the place of the case's command.
+func Mode(replacement []string) task.Mode {
+	return task.Mode{
+		Applies: func(t *task.Task) bool { return t.Case.Launch == nil },
+		Find: func(ctx context.Context, t *task.Task) (task.Bug, error) {
+			if len(replacement) > 0 {
+				t.Case = new(*t.Case)
+				t.Case.Command = caseio.ReplaceCommand(t.Case.Command.Input, replacement)
+			}
+			return find(ctx, t)
+		},
 	}
-	return &variant.Outcome{Report: r.report()}, nil
 }
 
-// Reduce runs the case's command and, if it fails, shrinks the input and the command.
-func Reduce(ctx context.Context, c *cases.Case, opts variant.Options) (*variant.Outcome, error) {
-	r, err := start(ctx, c, opts)
+func find(ctx context.Context, t *task.Task) (task.Bug, error) {
+	r := &reduction{}
+	r.Session = variant.NewSession(t, r.observe)
+	r.Timeout = cmp.Or(command.Unwrap(t.Case.Command.Words).Timeout, t.Timeout, tool.DefaultTimeout)
+	err := r.Provoke(func() (failed bool, err error) {
+		r.failure, r.first, err = r.fail(ctx, r.Original(), r.Timeout)
+		return r.failure != nil, err
+	})
 	if err != nil {
 		return nil, err
-	} else if r.failure == nil {
-		return &variant.Outcome{Report: r.report()}, nil
 	}
+	if r.failure == nil {
+		t.Pass(r.ranOn(), prose.Code(r.first.Program)+" ran the command without an error.")
+		return nil, nil
+	}
+	if err := parseError(t.Case, r.first); err != nil {
+		return nil, err
+	}
+	r.same = r.failure.Same
+	r.symbolize(ctx, r.Original())
+	return r, nil
+}
+
+func (r *reduction) Shrink(ctx context.Context) *task.Reduction {
 	// Most steps depend on the one before, so further jobs would only be wasted runs.
 	r.Jobs = min(r.Jobs, 4)
 	r.setPatience(ctx)
+	return r.Session.Shrink(ctx, r.cut, r.dress)
+}
+
+// cut shrinks the input and the command of the best variant.
+func (r *reduction) cut(ctx context.Context) {
+	if r.searched && r.failure.Kind == failure.CompilerHang && !r.Oracle.Rate.Flaky() {
+		return // it would again take what is only slow for a hang
+	}
+	r.searched, r.byText = true, false
+	v, m := r.Best(), r.Case.Module
+	if v.Text != r.Original().Text {
+		m = r.CaseOf(v).Module
+	}
 	switch {
-	case c.Module != nil && r.reduceIR(ctx, r.asText(), c.Module):
-	case command.LanguageOf(c.InputName()) == command.C && r.moveToIR(ctx):
+	case m != nil && r.reduceIR(ctx, asText(v, m), m):
+	case command.LanguageOf(v.Command.Input) == command.C && r.moveToIR(ctx):
 	default:
 		r.reduceText(ctx)
 	}
-	return r.Finish(ctx, r.report(), r.dress, func(ctx context.Context, v variant.Variant) bool {
-		f, _, err := r.fail(ctx, v, r.Timeout)
-		return err == nil && r.same(f)
-	}), nil
-}
-
-func start(ctx context.Context, c *cases.Case, opts variant.Options) (*reduction, error) {
-	r := &reduction{Session: &variant.Session{Options: opts, Case: c}}
-	r.Observe = r.observe
-	if limit := command.Unwrap(c.Command.Words).Timeout; limit != 0 {
-		r.Timeout = limit
-	}
-	r.Timeout = cmp.Or(r.Timeout, tool.DefaultTimeout)
-	var err error
-	if r.failure, r.first, err = r.fail(ctx, r.Original(), r.Timeout); err != nil {
-		return nil, err
-	}
-	if r.failure != nil {
-		if err := parseError(c, r.first); err != nil {
-			return nil, err
-		}
-		r.same = r.failure.Same
-		r.symbolize(ctx, r.Original())
-	}
-	return r, nil
 }
 
 // parseError is for a tool that cannot read the IR at all, which shows no bug of the tool's.
@@ -139,19 +154,23 @@ func FailureOf(result *tool.Result) (*crash.Failure, error) {
 
 var errTooSlow = errors.New("the candidate ran into a cap")
 
-func (r *reduction) observe(ctx context.Context, v variant.Variant) (variant.Observation, error) {
-	f, _, err := r.fail(ctx, v, r.patience)
+func (r *reduction) observe(ctx context.Context, v variant.Variant) (search.Observation, error) {
+	limit := r.patience
+	if v.Final {
+		limit = r.Timeout
+	}
+	f, _, err := r.fail(ctx, v, limit)
 	switch {
 	case err != nil || f == nil:
-		return variant.Observation{}, err
+		return search.Observation{}, err
 	case r.same(f):
-		return variant.Observation{Same: true}, nil
+		return search.Observation{Same: true}, nil
 	case f.Kind == failure.CompilerHang:
-		return variant.Observation{}, errTooSlow
+		return search.Observation{}, errTooSlow
 	case f.Kind == failure.CompilerCrash && !f.AfterErrors && !r.failure.Like(f) && !strings.HasPrefix(f.Message, "Broken module"):
-		return variant.Observation{Other: f.Signature()}, nil
+		return search.Observation{Other: f.Signature()}, nil
 	}
-	return variant.Observation{}, nil // most diagnostics only say that a cut was invalid
+	return search.Observation{}, nil // most diagnostics only say that a cut was invalid
 }
 
 // setPatience bounds the time of a candidate. For a hang, that is the least in
@@ -171,9 +190,15 @@ func (r *reduction) setPatience(ctx context.Context) {
 }
 
 // toleratesWandering checks whether the original ends in another place each time,
-// as after a corruption of memory. If so, frames no longer count.
+// as after a corruption of memory. If so, frames no longer count. It reports whether
+// it has changed how candidates are judged, as it also does if the original passes.
 func (r *reduction) toleratesWandering(ctx context.Context) bool {
 	f, _, err := r.fail(ctx, r.Original(), r.patience)
+	if err == nil && f == nil && !r.Oracle.Rate.Flaky() {
+		r.Oracle.Rate.Runs++
+		r.Forget()
+		return r.Oracle.Measure(ctx) == nil
+	}
 	if err != nil || r.same(f) || !r.failure.Like(f) {
 		return false
 	}

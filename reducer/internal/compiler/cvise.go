@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 
 // cviseTest is C-Vise's interestingness test. It only asks us, through a pair of

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 
 func flagName(word string) string {

@@ -7,16 +7,15 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/ircut"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 
-// asText returns the original, with text in the place of bitcode.
-func (r *reduction) asText() variant.Variant {
-	v := r.Original()
+// asText returns a variant with the text of its module in the place of bitcode.
+func asText(v variant.Variant, m *ir.Module) variant.Variant {
 	if stem, isBitcode := strings.CutSuffix(v.Command.Input, ".bc"); isBitcode {
-		return variant.Variant{Command: v.Command.WithInput(stem + ".ll"), Text: r.Case.Module.String()}
+		return variant.Variant{Command: v.Command.WithInput(stem + ".ll"), Text: m.String()}
 	}
 	return v
 }
@@ -56,7 +55,9 @@ func (r *reduction) reduceIR(ctx context.Context, v variant.Variant, m *ir.Modul
 	stage.Once(ctx, cuts.Polish()...)
 	r.reduceCommand(ctx)
 
-	r.survivors = cuts.Survivors(input, stage.Best)
+	if r.survivors == nil { // a second search starts from IR that has lost its lines
+		r.survivors = cuts.Survivors(input, stage.Best)
+	}
 	if r.failure.Kind != failure.CompilerHang && ctx.Err() == nil {
 		if behind := cuts.Behind(input, stage.Best); behind != nil && behind.Valid {
 			r.Explore(ctx, variant.Variant{Command: v.Command, Text: behind.Text})

@@ -2,13 +2,14 @@ package compiler
 
 import (
 	"cmp"
-	"fmt"
+	"context"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
@@ -16,21 +17,15 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 
-func (r *reduction) report() *report.Report {
-	name := path.Base(r.Case.Command.Words[r.Case.Command.Tool()])
-	out := report.New(report.Pass)
-	out.ConfirmedOn = append(out.ConfirmedOn, prose.Clean(path.Base(r.first.Program), 80))
-	if r.failure == nil {
-		out.Notes = append(out.Notes, fmt.Sprintf("%s ran the command without an error.", prose.Code(r.first.Program)))
-		return out
-	}
-	out.Outcome, out.Failure = report.Fail, Describe(name, r.failure)
-	f := out.Failure
+func (r *reduction) ranOn() string { return prose.Clean(path.Base(r.first.Program), 80) }
+
+func (r *reduction) Describe(_ context.Context, out *report.Page) error {
+	f := Describe(path.Base(r.Case.Command.Words[r.Case.Command.Tool()]), r.failure)
+	out.Failure, out.ConfirmedOn = f, append(out.ConfirmedOn, r.ranOn())
 	if r.first.Exceeded == tool.Time {
-		out.Notes = append(out.Notes, fmt.Sprintf("It was stopped after %v. If this input just takes that long, raise `--timeout`.", r.Timeout))
+		out.Notef("It was stopped after %v. If this input just takes that long, raise `--timeout`.", r.Timeout)
 	}
 	if r.culprit != "" && r.culprit != f.Pass {
 		f.Pass, f.CrashedIn = r.culprit, f.Pass
@@ -48,9 +43,9 @@ func (r *reduction) report() *report.Report {
 		for _, frame := range f.Frames {
 			frames = append(frames, prose.Code(frame))
 		}
-		out.Notes = append(out.Notes, "The stack, from the innermost frame: "+strings.Join(frames, ", ")+".")
+		out.Notef("The stack, from the innermost frame: %s.", strings.Join(frames, ", "))
 	}
-	return out
+	return nil
 }
 
 // Describe returns the failure of the named tool as report.json has it.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
 )
 
 // reduceText reduces source, MLIR, and IR that we cannot read.

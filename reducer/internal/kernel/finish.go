@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -18,30 +19,31 @@ func (r *reduction) finish(ctx context.Context, best *launch.Launch) error {
 		return nil // stopped after inlining, before any cut
 	}
 	l := best.Clone()
-	if r.Failure.Kind == failure.DivisionByZero {
-		storeResult(l, r.Failure.Instr.Origin)
+	if r.failure.Kind == failure.DivisionByZero {
+		storeResult(l, r.failure.Instr.Origin)
 	}
 	var err error
-	if l.Module, err = ir.Parse(l.Module.String()); err != nil {
+	l.Module, err = ir.Parse(l.Module.String())
+	if err != nil {
 		return fmt.Errorf("the reduced IR does not read back, which is a bug in gpu-reduce: %w", err)
 	}
-	if r.Failure.Kind.IsSlowAccess() {
+	if r.failure.Kind.IsSlowAccess() {
 		return r.finishAccess(ctx, l)
 	}
-	if r.Failure.Kind == failure.WrongResult {
+	if r.failure.Kind == failure.WrongResult {
 		if err := r.expectRightValue(ctx, l); err != nil {
 			return err
 		}
 	}
-	r.Runs++
-	run, err := emulator.Run(ctx, l, emulator.Options{Jobs: r.opts.Jobs, Tolerance: r.opts.Tolerance})
+	r.runs++
+	run, err := emulator.Run(ctx, l, emulator.Options{Jobs: r.task.Jobs, Tolerance: r.Tolerance})
 	if err != nil {
 		return err
 	}
-	if f := run.Failure(); f == nil || f.Signature() != r.Failure.Signature() || f.Offset != r.Failure.Offset {
-		return fmt.Errorf("the reduced case no longer has %s when read back, which is a bug in gpu-reduce", r.Failure.Signature())
+	if f := run.Failure(); f == nil || f.Signature() != r.failure.Signature() || f.Offset != r.failure.Offset {
+		return fmt.Errorf("the reduced case no longer has %s when read back, which is a bug in gpu-reduce", r.failure.Signature())
 	}
-	r.Launch = l
+	r.best = l
 	return nil
 }
 
@@ -65,24 +67,22 @@ func storeResult(l *launch.Launch, origin ir.Origin) {
 // expectRightValue makes a reduced launch expect what it computes, except for
 // the wrong element, where it expects what the original did.
 func (r *reduction) expectRightValue(ctx context.Context, l *launch.Launch) error {
-	r.Runs++
-	run, err := emulator.Run(ctx, l, emulator.Options{Jobs: r.opts.Jobs, Tolerance: r.opts.Tolerance})
+	r.runs++
+	run, err := emulator.Run(ctx, l, emulator.Options{Jobs: r.task.Jobs, Tolerance: r.Tolerance})
 	if err != nil {
 		return err
 	}
-	name, offset := r.Failure.Object.Symbol, uint64(r.Failure.Offset)
-	right := r.original.Buffer(name).Expect.Read(offset, r.Failure.Size)
-	l.Buffer(name).Expect = run.Contents(r.Failure.Object).Patched(launch.Patch{Offset: offset, Bytes: right})
+	name, offset := r.failure.Object.Symbol, uint64(r.failure.Offset)
+	right := r.original.Buffer(name).Expect.Read(offset, r.failure.Size)
+	l.Buffer(name).Expect = run.Contents(r.failure.Object).Patched(launch.Patch{Offset: offset, Bytes: right})
 	return nil
 }
 
 // offer finishes a copy, so that a checkpoint leaves no trace in the result.
 func (r *reduction) offer(ctx context.Context, best *launch.Launch) {
-	if r.opts.Checkpoint != nil {
-		r.opts.Checkpoint(func() (*launch.Launch, error) {
-			saved := *r
-			err := saved.finish(ctx, best)
-			return saved.Launch, err
-		})
-	}
+	r.task.Offer(func() (*cases.Case, error) {
+		saved := *r
+		err := saved.finish(ctx, best)
+		return r.task.Case.WithLaunch(saved.best), err
+	})
 }

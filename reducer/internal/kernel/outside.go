@@ -1,111 +1,134 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
-	"math"
-	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/cut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/judge"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/task"
 )
 
-const (
-	// steadyRuns failures in a row make a failure count as certain.
-	steadyRuns = 4
-	// Patience is how many clean runs make a launch count as passing. A failure
-	// that comes one time in three is missed once in 3,000 such trials.
-	Patience = 20
-	// rounds bounds how often the search starts again from a checkpoint.
-	rounds = 3
-)
+// An outsideSearch shrinks a launch for as long as a back end shows the same symptom.
+type outsideSearch struct {
+	Settings
+	task     *task.Task
+	original *cases.Case
+	on       backend.Backend
+	oracle   search.Oracle[*launch.Launch]
 
-// MeasureOriginal runs a launch on the judge's back end often enough to know
-// whether it fails, with which symptom, and how often.
-func MeasureOriginal(ctx context.Context, o *judge.Outside, l *launch.Launch) (err error) {
-	if o.Rate, err = o.Measure(ctx, l, Patience, steadyRuns); err != nil || o.Rate.Failed == 0 || o.Rate.Failed == o.Rate.Runs {
-		return err
+	wanted  *failure.Symptom // the first that was seen
+	runs    int
+	trouble error // the back end's last error
+}
+
+func (s Settings) searchOn(on backend.Backend, t *task.Task, original *cases.Case) *outsideSearch {
+	o := &outsideSearch{Settings: s, task: t, original: original, on: on}
+	size := func(l *launch.Launch) int { return l.Module.InstrCount() }
+	o.oracle = search.Oracle[*launch.Launch]{Original: original.Launch, Run: o.observe, Size: size}
+	return o
+}
+
+func (o *outsideSearch) observe(ctx context.Context, l *launch.Launch) (search.Observation, error) {
+	o.runs++
+	outcome, err := o.on.Run(ctx, l)
+	if err != nil {
+		o.trouble = err
+		return search.Observation{}, err
 	}
-	more, err := o.Measure(ctx, l, 2*Patience-o.Rate.Runs, math.MaxInt)
-	o.Rate = judge.Rate{Failed: o.Rate.Failed + more.Failed, Runs: o.Rate.Runs + more.Runs}
-	return err
+	seen := outcome.Symptom
+	if seen == nil {
+		return search.Observation{}, nil
+	}
+	o.wanted = cmp.Or(o.wanted, seen)
+	if seen.Signature == o.wanted.Signature {
+		return search.Observation{Same: true}, nil
+	}
+	return search.Observation{Other: seen.Signature, Message: seen.Message}, nil
 }
 
-// An OutsideResult is the end of a reduction on a back end.
-type OutsideResult struct {
-	Result
-	// Rate is how often Launch failed when it was last measured.
-	Rate judge.Rate
-	// RolledBack counts the accepted candidates that later failed too seldom.
-	RolledBack int
+// sample runs a launch until it fails, but at most so often.
+func (o *outsideSearch) sample(ctx context.Context, l *launch.Launch, most int) (search.Rate, error) {
+	rate, _, err := o.oracle.Sample(ctx, l, most, 1)
+	return rate, err
 }
 
-// ReduceOutside shrinks a launch that MeasureOriginal has seen fail. Run is the
-// emulator's run of it, or nil if the emulator cannot run it.
-//
-// With a flaky failure, luck can accept a candidate that hardly ever fails. So
-// each accepted candidate is a checkpoint: the search's end is measured, and if
-// it fails too seldom, the search goes on, more strictly, from the last that does not.
-func ReduceOutside(ctx context.Context, o *judge.Outside, l *launch.Launch, run *emulator.Result, opts Options) *OutsideResult {
-	r := &OutsideResult{Result: Result{Launch: l}, Rate: o.Rate}
+// shrink needs the original to have failed. Run is the emulator's run of it, or nil.
+func (o *outsideSearch) shrink(ctx context.Context, run *emulator.Result) *task.Reduction {
+	l := new(*o.original.Launch)
 	expected := map[string]bool{}
 	for _, b := range l.Buffers {
-		expected[b.Name] = b.Expect != nil || o.Want.Kind == failure.WrongResult
+		expected[b.Name] = b.Expect != nil || o.wanted.Kind == failure.WrongResult
 	}
-	start := new(*l)
-	start.Buffers = withoutExpect(l.Buffers)
-	best := candidate.New(start)
-	o.Screen(ctx, best, run, expected)
-	best.Key()
-
-	for round := 0; round < rounds && ctx.Err() == nil; round++ {
-		o.Failures = 1 + 2*round
-		checkpoints := []*candidate.Candidate{best}
-		s := &search.Search[*candidate.Candidate]{Passes: cut.ForOutside(), Judge: opts.launchable(l, o.Verdict), Jobs: 1, Best: best}
-		s.Progress = func(pass string, best *candidate.Candidate, _ int) {
-			if previous := checkpoints[len(checkpoints)-1]; best != previous {
-				previous.Evidence, checkpoints = nil, append(checkpoints, best) // traces are large
-			}
-			if opts.Progress != nil {
-				opts.Progress(pass, best.Launch, o.Runs)
-			}
-			if opts.Checkpoint != nil {
-				opts.Checkpoint(func() (*launch.Launch, error) { return o.Runnable(ctx, best) })
-			}
-		}
-		s.Run(ctx)
-		r.Skipped = s.Skipped
-		if best = r.confirm(ctx, o, checkpoints); best == s.Best {
-			break
-		}
-		o.Screen(ctx, best, nil, nil)
+	l.Buffers = withoutExpect(l.Buffers)
+	start, screen := candidate.New(l), &judge.Screen{}
+	if run != nil {
+		screen = judge.NewScreen(start, run, expected)
 	}
-	r.Runs, r.Stopped = o.EmulatorRuns, ctx.Err() != nil
-	return r
+	result := &task.Reduction{}
+	explore := func(from *candidate.Candidate) (steps []*candidate.Candidate) {
+		steps, result.Skipped = o.explore(ctx, screen, from)
+		return steps
+	}
+	forms := func(c *candidate.Candidate) []*launch.Launch {
+		runnable, err := screen.Runnable(context.WithoutCancel(ctx), c)
+		if err != nil {
+			return nil
+		}
+		return []*launch.Launch{runnable}
+	}
+	best, confirmation := search.Shrink(ctx, &o.oracle, start, explore, forms)
+	result.Case, result.Confirmation = o.original.WithLaunch(best), confirmation
+	result.Runs, result.Stopped = report.Runs{Emulator: 1 + screen.Runs, External: o.runs}, ctx.Err() != nil
+	return result
 }
 
-// confirm takes the last checkpoint that fails about as often as the original.
-// The first is known to. Once ctx has ended, having failed once must do.
-func (r *OutsideResult) confirm(ctx context.Context, o *judge.Outside, checkpoints []*candidate.Candidate) *candidate.Candidate {
-	runs := 2
-	if o.Repeats() > 1 {
-		runs = min(max(4*o.Repeats(), 2*Patience), 100)
-	}
-	for _, c := range slices.Backward(checkpoints[1:]) {
-		l, err := o.Runnable(context.WithoutCancel(ctx), c)
-		if err != nil {
-			continue
+// explore runs the passes until none makes progress, and returns what they accepted.
+func (o *outsideSearch) explore(ctx context.Context, screen *judge.Screen, from *candidate.Candidate) ([]*candidate.Candidate, []search.PassError) {
+	screen.AddEvidence(ctx, from)
+	from.Key()
+	verdict := func(ctx context.Context, c *candidate.Candidate) search.Verdict { return o.verdict(ctx, screen, c) }
+	s := &search.Search[*candidate.Candidate]{Passes: cut.ForOutside(), Judge: o.launchable(o.original.Launch, verdict), Jobs: 1, Best: from}
+	var steps []*candidate.Candidate
+	s.Progress = func(pass string, best *candidate.Candidate, _ int) {
+		if best != from {
+			from.Evidence = nil // traces are large
+			from, steps = best, append(steps, best)
 		}
-		rate, _ := o.Measure(ctx, l, runs, math.MaxInt)
-		if ctx.Err() != nil || rate.Failed > 0 && rate.Fraction() >= o.Rate.Fraction()/2 {
-			r.Launch, r.Rate = l, rate
-			return c
-		}
-		r.RolledBack++
+		o.task.Tell(progressOf(pass, best.Launch, o.runs))
+		o.task.Offer(func() (*cases.Case, error) {
+			l, err := screen.Runnable(ctx, best)
+			if err != nil {
+				return nil, err
+			}
+			return o.original.WithLaunch(l), nil
+		})
 	}
-	return checkpoints[0]
+	s.Run(ctx)
+	return steps, s.Skipped
+}
+
+func (o *outsideSearch) verdict(ctx context.Context, screen *judge.Screen, c *candidate.Candidate) search.Verdict {
+	l, err := screen.Runnable(ctx, c)
+	if err != nil {
+		return judge.VerdictOf(err)
+	}
+	seen, err := o.oracle.Judge(ctx, l)
+	o.oracle.Keep(l, seen)
+	switch {
+	case err != nil:
+		return search.Unknown
+	case !seen.Same:
+		return search.No
+	}
+	screen.AddEvidence(ctx, c)
+	return search.Yes
 }

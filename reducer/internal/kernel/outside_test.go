@@ -11,9 +11,10 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/judge"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/task"
 )
 
 // A flakyDevice fails by chance, as often as its odds for the launch say.
@@ -37,28 +38,30 @@ func (d *flakyDevice) Run(_ context.Context, l *launch.Launch) (*backend.Outcome
 }
 
 // reduceOn reduces a correct launch that has a sqrt, an fadd and an fmul.
-func reduceOn(t *testing.T, device *flakyDevice, screened bool) *kernel.OutsideResult {
+func reduceOn(t *testing.T, device *flakyDevice, screened bool) task.Result {
 	t.Helper()
 	c, err := caseio.Load(t.Context(), testenv.Root()+"/cmd/gpu-reduce/testdata/gather")
 	if err != nil {
 		t.Fatal(err)
 	}
 	c.Launch.Buffer("index").Data = launch.Zeros(128)
-	var run *emulator.Result
-	if screened {
-		if run, err = emulator.Run(t.Context(), c.Launch, emulator.Options{}); err != nil || run.Failure() != nil {
-			t.Fatal(err, run.Failure())
+	if !screened {
+		text := strings.Replace(c.Launch.Module.String(), "  ret void", "  call void @unmodelled()\n  ret void", 1)
+		c.Launch.Module, err = ir.Parse(text + "declare void @unmodelled()\n")
+		if err != nil {
+			t.Fatal(err)
 		}
 	}
-	o := &judge.Outside{Backend: device}
-	if err := kernel.MeasureOriginal(t.Context(), o, c.Launch); err != nil || o.Rate.Failed == 0 {
-		t.Fatalf("the original's rate is %+v: %v", o.Rate, err)
-	}
-	result := kernel.ReduceOutside(t.Context(), o, c.Launch, run, kernel.Options{})
-	if len(result.Skipped) > 0 {
-		t.Errorf("passes crashed: %v", result.Skipped)
+	open := func(context.Context, *task.Task) (backend.Backend, error) { return device, nil }
+	result := task.Driver{Modes: kernel.Modes(kernel.Settings{Open: open})}.Reduce(t.Context(), c)
+	if result.Reduced == nil || hasNote(result, "crashed") || hasNote(result, "could not screen") == screened {
+		t.Fatalf("%s", result.Page.JSON())
 	}
 	return result
+}
+
+func hasNote(r task.Result, text string) bool {
+	return strings.Contains(strings.Join(r.Page.Notes, " "), text)
 }
 
 func withRoot(odds float64) func(string) float64 {
@@ -73,11 +76,11 @@ func withRoot(odds float64) func(string) float64 {
 func TestFailureThatComesThreeTimesInTenIsKept(t *testing.T) {
 	for seed := range uint64(20) {
 		r := reduceOn(t, &flakyDevice{random: rand.New(rand.NewPCG(seed, 0)), odds: withRoot(0.3)}, seed%2 == 0)
-		if text := r.Launch.Module.String(); withRoot(1)(text) == 0 || r.Launch.Module.InstrCount() > 6 || r.Launch.Threads() > 1 {
-			t.Errorf("seed %d: %d threads of\n%s", seed, r.Launch.Threads(), text)
+		if text := r.Reduced.Launch.Module.String(); withRoot(1)(text) == 0 || r.Reduced.Launch.Module.InstrCount() > 6 || r.Reduced.Launch.Threads() > 1 {
+			t.Errorf("seed %d: %d threads of\n%s", seed, r.Reduced.Launch.Threads(), text)
 		}
-		if r.Rate.Failed == 0 || r.Rate.Runs < 10 {
-			t.Errorf("seed %d: the final rate is %+v", seed, r.Rate)
+		if rate := r.Page.FailureRate; rate.Failed == 0 || rate.Runs < 10 {
+			t.Errorf("seed %d: the final rate is %+v", seed, r.Page.FailureRate)
 		}
 	}
 }
@@ -92,8 +95,11 @@ func TestLuckyCandidatesAreTakenBack(t *testing.T) {
 	rolledBack := 0
 	for seed := range uint64(20) {
 		r := reduceOn(t, &flakyDevice{random: rand.New(rand.NewPCG(seed, 1)), odds: needsAdd}, true)
-		if rolledBack += r.RolledBack; !strings.Contains(r.Launch.Module.String(), "fadd") {
-			t.Errorf("seed %d ends on a case that hardly fails (%+v)", seed, r.Rate)
+		if hasNote(r, "took back") {
+			rolledBack++
+		}
+		if !strings.Contains(r.Reduced.Launch.Module.String(), "fadd") {
+			t.Errorf("seed %d ends on a case that hardly fails (%+v)", seed, r.Page.FailureRate)
 		}
 	}
 	if rolledBack == 0 {

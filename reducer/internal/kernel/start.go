@@ -14,7 +14,7 @@ import (
 // failure. If blocks read each other's results, memory starts as the blocks
 // before left it.
 func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, error) {
-	l, f := new(*r.original), r.Failure
+	l, f := new(*r.original), r.failure
 	l.Buffers = withoutExpect(l.Buffers)
 	c := candidate.New(l)
 	c.Only = []launch.Dim{f.Block}
@@ -29,8 +29,8 @@ func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, er
 	if earlier == 0 || !r.run.Communicated || f.Kind == failure.WrongResult {
 		return c, nil
 	}
-	r.Runs++
-	before, err := emulator.Run(ctx, l, emulator.Options{Blocks: earlier, Jobs: r.opts.Jobs})
+	r.runs++
+	before, err := emulator.Run(ctx, l, emulator.Options{Blocks: earlier, Jobs: r.task.Jobs})
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,8 @@
 package prose
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -94,4 +96,15 @@ func ShortPath(path string) string {
 		path = path[i+1:]
 	}
 	return path
+}
+
+// Reason words why a run could not be judged.
+func Reason(err error) string {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "the time ran out before the run had finished"
+	case errors.Is(err, context.Canceled):
+		return "interrupted before the run had finished"
+	}
+	return err.Error()
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,13 @@ type Page struct {
 	LimitFlags []string
 	// Findings are the original launch's, besides the failure.
 	Findings Findings
+}
+
+// Notef adds a sentence to the report, unless that has it already.
+func (p *Page) Notef(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, note) {
+		p.Notes = append(p.Notes, note)
+	}
 }
 
 const maxSourceRunes = 160
@@ -107,15 +115,12 @@ func (p *Page) headline(quote func(text string, limit int) string) string {
 	return p.Failure.Title + "."
 }
 
-// LimitCheck is in ConfirmedOn for a launch that was measured, and not run.
-const LimitCheck = "limits"
-
 // confirmation says what the verdict rests on.
 func (p *Page) confirmation() string {
 	if len(p.ConfirmedOn) == 1 && p.ConfirmedOn[0] == LimitCheck {
 		return "Measured in the IR; not run on hardware."
 	}
-	if len(p.ConfirmedOn) == 1 && p.ConfirmedOn[0] == "emulator" {
+	if len(p.ConfirmedOn) == 1 && p.ConfirmedOn[0] == Emulator {
 		return "Confirmed on the emulator; not run on hardware."
 	}
 	return "Confirmed on: " + strings.Join(p.ConfirmedOn, ", ") + "."

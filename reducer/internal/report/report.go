@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
@@ -27,6 +28,12 @@ const (
 	Pass    Outcome = "pass"
 	Fail    Outcome = "fail"
 	Unknown Outcome = "unknown"
+)
+
+// Report.ConfirmedOn names a back end, a program, or one of these.
+const (
+	Emulator   = "emulator"
+	LimitCheck = "limits" // nothing was run: the launch was measured against its limits
 )
 
 // A Report is the content of report.json. Its texts quote names as Markdown does.
@@ -117,9 +124,20 @@ func New(outcome Outcome) *Report {
 	return &Report{Version: Version, Outcome: outcome, ConfirmedOn: []string{}, Hints: []Hint{}}
 }
 
-// SizeOf measures a launch.
-func SizeOf(l *launch.Launch) *Size {
-	return &Size{Instructions: l.Module.InstrCount(), Threads: l.Threads(), Bytes: l.BufferBytes()}
+// SizeOf measures a case's launch, or else its files.
+func SizeOf(c *cases.Case) *Size {
+	if l := c.Launch; l != nil {
+		return &Size{Instructions: l.Module.InstrCount(), Threads: l.Threads(), Bytes: l.BufferBytes()}
+	}
+	size := &Size{}
+	for _, data := range c.Files {
+		size.Bytes += uint64(len(data))
+		size.Lines += bytes.Count(bytes.TrimSuffix(data, []byte("\n")), []byte("\n")) + 1
+	}
+	if c.Module != nil {
+		size.Instructions = c.Module.InstrCount()
+	}
+	return size
 }
 
 // SetFailure describes a failure and its hints.

@@ -161,8 +161,8 @@ func TestLoadStopsWithItsContext(t *testing.T) {
 func TestPackHoldsOnlyTheCase(t *testing.T) {
 	files := testCase().with("notes.txt", "private").with("report.md", "# Report")
 	var first, second bytes.Buffer
-	must(t, Pack(t.Context(), files.folder(t), &first))
-	must(t, Pack(t.Context(), fileOf(t, files.under("case/").zip(t)), &second))
+	must(t, Choice{}.Pack(t.Context(), files.folder(t), &first))
+	must(t, Choice{}.Pack(t.Context(), fileOf(t, files.under("case/").zip(t)), &second))
 	if !bytes.Equal(first.Bytes(), second.Bytes()) {
 		t.Error("the same files gave two different zips")
 	}
@@ -175,7 +175,7 @@ func TestPackHoldsOnlyTheCase(t *testing.T) {
 	}
 
 	var none bytes.Buffer
-	wantFault(t, Pack(t.Context(), files.without("in/data.bin").folder(t), &none), "in/data.bin is not in the case")
+	wantFault(t, Choice{}.Pack(t.Context(), files.without("in/data.bin").folder(t), &none), "in/data.bin is not in the case")
 	if none.Len() != 0 {
 		t.Error("a faulty case was written")
 	}

@@ -20,7 +20,7 @@ func wantCommandRoundTrips(t *testing.T, path string) *cases.Case {
 	written, packed := filepath.Join(t.TempDir(), "out"), filepath.Join(t.TempDir(), "case.zip")
 	must(t, Write(written, c, nil))
 	var zip bytes.Buffer
-	must(t, Pack(t.Context(), path, &zip))
+	must(t, Choice{}.Pack(t.Context(), path, &zip))
 	must(t, os.WriteFile(packed, zip.Bytes(), 0o666))
 	for _, again := range []string{written, packed} {
 		d, err := Load(t.Context(), again)

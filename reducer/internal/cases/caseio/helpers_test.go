@@ -193,7 +193,7 @@ func wantRoundTrips(t *testing.T, path string) *cases.Case {
 	must(t, Write(out, c, nil))
 	wantSameCase(t, mustLoad(t, out), c)
 	var packed bytes.Buffer
-	must(t, Pack(t.Context(), path, &packed))
+	must(t, Choice{}.Pack(t.Context(), path, &packed))
 	wantSameCase(t, mustLoad(t, fileOf(t, packed.String())), c)
 	return c
 }

@@ -18,11 +18,6 @@ var reportNames = []string{"report.md", "report.json"}
 // Pack writes a zip of the files that Load reads for the case at path, and of
 // its reports. The same files always give the same bytes. Nothing is written
 // for a case that does not load.
-func Pack(ctx context.Context, path string, w io.Writer) error {
-	return Choice{}.Pack(ctx, path, w)
-}
-
-// Pack is the function Pack, for the case that Load would choose.
 func (ch Choice) Pack(ctx context.Context, path string, w io.Writer) error {
 	ch.withReports = true
 	at, _, err := ch.take(ctx, path)

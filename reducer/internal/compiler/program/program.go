@@ -5,6 +5,7 @@ package program
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"path"
 	"regexp"
@@ -12,14 +13,15 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program/mapping"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/variant"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/task"
 )
 
 type reduction struct {
@@ -30,28 +32,66 @@ type reduction struct {
 	patience time.Duration   // for a candidate
 }
 
-// Replay builds and runs the program.
-func Replay(ctx context.Context, c *cases.Case, opts variant.Options) (*variant.Outcome, error) {
-	r, err := start(ctx, c, opts)
-	if err != nil {
-		return nil, err
+// ErrRefused is the error for a program where programs may not run.
+var ErrRefused = errors.New("this case builds and runs a host program, which is refused where GPU_REDUCE_UNTRUSTED=1 is set; run gpu-reduce on your own machine")
+
+// Mode returns the mode for cases that build and run a host program.
+func Mode(allowed bool) task.Mode {
+	return task.Mode{
+		Applies: func(t *task.Task) bool { return t.Case.Launch == nil && t.Case.Command.IsProgram() },
+		Find: func(ctx context.Context, t *task.Task) (task.Bug, error) {
+			if !allowed {
+				return nil, ErrRefused
+			}
+			return find(ctx, t)
+		},
 	}
-	return &variant.Outcome{Report: r.report()}, nil
 }
 
-// Reduce builds and runs the program and, if it fails, shrinks its source.
-func Reduce(ctx context.Context, c *cases.Case, opts variant.Options) (*variant.Outcome, error) {
-	r, err := start(ctx, c, opts)
+const ranOn = "program"
+
+func find(ctx context.Context, t *task.Task) (task.Bug, error) {
+	r := &reduction{probe: buildProbe(ctx, t.Runner, t.Case.Command)}
+	r.Session = variant.NewSession(t, r.observe)
+	var first *tool.Result
+	err := r.Provoke(func() (failed bool, err error) {
+		r.fault, first, err = r.run(ctx, r.Original(), t.Timeout)
+		return r.fault != nil, err
+	})
 	if err != nil {
 		return nil, err
-	} else if r.fault == nil {
-		return &variant.Outcome{Report: r.report()}, nil
 	}
-	original := textcut.New(r.Original().Text, command.LanguageOf(c.InputName()))
+	if r.fault == nil {
+		t.Pass(ranOn, "The program was built, and ran to its end.")
+		return nil, nil
+	}
+	clock := tool.Clock{Limit: cmp.Or(t.Timeout, tool.DefaultTimeout), Slowest: first.Wall}
+	r.warnings, r.patience = warningsOf(first), clock.Allow()
+	return r, nil
+}
+
+func (r *reduction) Describe(_ context.Context, page *report.Page) error {
+	page.ConfirmedOn = append(page.ConfirmedOn, ranOn)
+	r.fault.describe(page.Report)
+	return nil
+}
+
+func (r *reduction) Shrink(ctx context.Context) *task.Reduction {
+	if _, isSignal := r.fault.(runFault); isSignal { // these often hang on timing or addresses
+		_ = r.Oracle.Measure(ctx) // what cannot run ends the search as well
+	}
+	return r.Session.Shrink(ctx, r.cut, func(v variant.Variant) variant.Variant {
+		v.Text = textcut.Compact(v.Text, command.LanguageOf(v.Command.Input))
+		return v
+	})
+}
+
+func (r *reduction) cut(ctx context.Context) {
+	original := textcut.New(r.Best().Text, command.LanguageOf(r.Case.InputName()))
 	stage := &variant.Stage[*textcut.Candidate]{
 		Session: r.Session, Best: original,
 		Variant: func(text *textcut.Candidate) (variant.Variant, bool) {
-			return variant.Variant{Command: c.Command, Text: text.Text}, r.mayFail(original, text)
+			return variant.Variant{Command: r.Case.Command, Text: text.Text}, r.mayFail(original, text)
 		},
 	}
 	stage.Repeat(ctx, textcut.Statements()...)
@@ -60,14 +100,6 @@ func Reduce(ctx context.Context, c *cases.Case, opts variant.Options) (*variant.
 		passes = append(passes, textcut.Extents()...)
 	}
 	stage.Repeat(ctx, append(passes, textcut.Statements()...)...)
-
-	compact := func(v variant.Variant) variant.Variant {
-		return variant.Variant{Command: v.Command, Text: textcut.Compact(v.Text, command.LanguageOf(v.Command.Input))}
-	}
-	return r.Finish(ctx, r.report(), compact, func(ctx context.Context, v variant.Variant) bool {
-		f, _, err := r.run(ctx, v, r.Timeout)
-		return err == nil && f != nil && f.signature() == r.fault.signature()
-	}), nil
 }
 
 // mayFail is false for a candidate that has lost main, or a line that the fault names.
@@ -76,18 +108,6 @@ func (r *reduction) mayFail(original, text *textcut.Candidate) bool {
 		return path.Base(at.File) == path.Base(r.Case.InputName()) && original.HasLine(at.Line) && !text.HasLine(at.Line)
 	}
 	return !slices.ContainsFunc(r.fault.places(), lost) && (text.Declares("main") || !original.Declares("main"))
-}
-
-func start(ctx context.Context, c *cases.Case, opts variant.Options) (*reduction, error) {
-	r := &reduction{Session: &variant.Session{Options: opts, Case: c}, probe: buildProbe(ctx, opts.Runner, c.Command)}
-	r.Observe = r.observe
-	f, first, err := r.run(ctx, r.Original(), r.Timeout)
-	if err != nil {
-		return nil, err
-	}
-	clock := tool.Clock{Limit: cmp.Or(r.Timeout, tool.DefaultTimeout), Slowest: first.Wall}
-	r.fault, r.warnings, r.patience = f, warningsOf(first), clock.Allow()
-	return r, nil
 }
 
 const startedName = ".gpu-reduce-started"
@@ -131,28 +151,20 @@ func warningsOf(result *tool.Result) map[string]bool {
 	return warnings
 }
 
-func (r *reduction) observe(ctx context.Context, v variant.Variant) (variant.Observation, error) {
+func (r *reduction) observe(ctx context.Context, v variant.Variant) (search.Observation, error) {
+	if v.Final {
+		f, _, err := r.run(ctx, v, r.Timeout)
+		return search.Observation{Same: f != nil && f.signature() == r.fault.signature()}, err
+	}
 	f, result, err := r.run(ctx, v, r.patience)
 	if err != nil || f == nil || slices.ContainsFunc(slices.Collect(maps.Keys(warningsOf(result))), func(w string) bool { return !r.warnings[w] }) {
-		return variant.Observation{}, err
+		return search.Observation{}, err
 	}
-	seen := variant.Observation{Same: r.fault.same(f)}
+	seen := search.Observation{Same: r.fault.same(f)}
 	// A cut can give the program any number of new faults. Only the compiler's are findings.
 	m, isMapping := f.(mappingFault)
 	if _, isBuild := f.(buildFault); f.signature() != r.fault.signature() && (isBuild || isMapping && m.ShortEntry()) {
 		seen.Other = f.signature()
 	}
 	return seen, nil
-}
-
-func (r *reduction) report() *report.Report {
-	out := report.New(report.Pass)
-	out.ConfirmedOn = append(out.ConfirmedOn, "program")
-	if r.fault == nil {
-		out.Notes = append(out.Notes, "The program was built, and ran to its end.")
-		return out
-	}
-	out.Outcome = report.Fail
-	r.fault.describe(out)
-	return out
 }

@@ -8,10 +8,12 @@ import (
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/task"
 )
 
 const openMPSource = "openmp.c"
@@ -136,9 +138,11 @@ func (b openMPBuild) testServices(t *testing.T) {
 // A reduction takes the runtime apart, and deletes what the emulator would recognise it by.
 func (b openMPBuild) testReduced(t *testing.T) {
 	l := b.launch(t, "generic", 1, 64, output(4*100), 101)
-	reduced, err := kernel.Reduce(t.Context(), l, run(t, l), kernel.Options{KeepCause: true, Jobs: 1})
-	if err != nil {
-		t.Fatal(err)
+	driver := task.Driver{Options: task.Options{Jobs: 1}, Modes: kernel.Modes(kernel.Settings{KeepCause: true})}
+	result := driver.Reduce(t.Context(), &cases.Case{Launch: l})
+	reduced := result.Reduced
+	if reduced == nil {
+		t.Fatalf("%s", result.Page.JSON())
 	}
 	if n := reduced.Launch.Module.InstrCount(); n > 200 {
 		t.Errorf("%d of %d instructions are left", n, l.Module.InstrCount())

@@ -107,7 +107,11 @@ func (j *Judge) From(ctx context.Context, c *candidate.Candidate, keepCause bool
 
 // Verdict is Compare for the search.
 func (j *Judge) Verdict(ctx context.Context, c *candidate.Candidate) search.Verdict {
-	err := j.Compare(ctx, c)
+	return VerdictOf(j.Compare(ctx, c))
+}
+
+// VerdictOf returns No for a *Difference, and Unknown for any other error.
+func VerdictOf(err error) search.Verdict {
 	if _, ok := errors.AsType[*Difference](err); ok {
 		return search.No
 	} else if err != nil {

@@ -1,4 +1,4 @@
-package reducer
+package kernel
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
-// suspicion ranks one of several launches by how it ends in the emulator.
-func suspicion(ctx context.Context, l *launch.Launch) caseio.Suspicion {
+// Suspicion ranks one of several launches by how it ends in the emulator.
+func Suspicion(ctx context.Context, l *launch.Launch) caseio.Suspicion {
 	switch run, err := emulator.Run(ctx, l, emulator.Options{Jobs: runtime.GOMAXPROCS(0)}); {
 	case err != nil:
 		return caseio.Unjudged
