@@ -1,7 +1,6 @@
 package judge_test
 
 import (
-	"encoding/binary"
 	"errors"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/judge"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch/launchtest"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
 )
 
@@ -51,22 +51,7 @@ done:
 
 func start(t *testing.T, body string, keepCause bool) (*candidate.Candidate, *judge.Judge) {
 	t.Helper()
-	m, err := ir.Parse(`target triple = "nvptx64-nvidia-cuda"
-declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
-declare void @llvm.nvvm.barrier0()
-define ptx_kernel void @k(ptr %out, ptr %in) {` + body + "\n}")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var in []byte
-	for _, n := range []uint32{1, 2, 0, 0} {
-		in = binary.LittleEndian.AppendUint32(in, n)
-	}
-	l := &launch.Launch{
-		Module: m, Kernel: "k", Grid: launch.Dim{1, 1, 1}, Block: launch.Dim{2, 1, 1},
-		Buffers: []launch.Buffer{{Name: "out", Data: launch.Zeros(8)}, {Name: "in", Data: launch.BytesOf(in)}},
-		Args:    []launch.Arg{{Kind: launch.BufferArg, Buffer: "out"}, {Kind: launch.BufferArg, Buffer: "in"}},
-	}
+	l := launchtest.TwoThreads(t, body)
 	run, err := emulator.Run(t.Context(), l, emulator.Options{})
 	if err != nil || run.Failure() == nil {
 		t.Fatalf("the original does not fail: %v", err)
