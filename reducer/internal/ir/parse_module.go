@@ -1,6 +1,9 @@
 package ir
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 func (p *parser) parseModule() {
 	for p.tok.kind != tokEOF {
@@ -150,5 +153,6 @@ func (p *parser) declareIntrinsics() {
 			p.symbols[name], declared = true, append(declared, f)
 		}
 	}
+	slices.SortFunc(declared, func(f, g *Func) int { return strings.Compare(f.Name, g.Name) }) // as LLVM does
 	p.m.Funcs = append(p.m.Funcs, declared...)
 }
