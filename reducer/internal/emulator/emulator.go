@@ -11,19 +11,29 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
-// Options and the other types of a run are documented in package vm.
 type (
-	Options       = vm.Options
-	Tolerance     = vm.Tolerance
-	Result        = vm.Result
-	UnknownError  = vm.UnknownError
-	Observer      = vm.Observer
-	Step          = vm.Step
-	Phase         = vm.Phase
-	Value         = vm.Value
-	Span          = vm.Span
+	// Options adjust a run.
+	Options = vm.Options
+	// A Tolerance lets floating-point results differ from the expected ones.
+	Tolerance = vm.Tolerance
+	// A Result is the outcome of a run that the emulator could judge.
+	Result = vm.Result
+	// An UnknownError says why the emulator cannot judge a launch.
+	UnknownError = vm.UnknownError
+	// An Observer follows chosen threads through a run.
+	Observer = vm.Observer
+	// A Step is one thread's execution of one instruction.
+	Step = vm.Step
+	// A Phase says which part of an instruction a Step reports.
+	Phase = vm.Phase
+	// A Value is what an instruction computed.
+	Value = vm.Value
+	// A Span is a range of bytes in an object.
+	Span = vm.Span
+	// An AccessWatcher is told of each access to global or shared memory.
 	AccessWatcher = vm.AccessWatcher
-	WarpAccess    = vm.WarpAccess
+	// A WarpAccess is one such access, by the lanes of a warp.
+	WarpAccess = vm.WarpAccess
 )
 
 // The phases of a Step, and the default of Options.MaxSteps.

@@ -1,6 +1,7 @@
 package amdgpu
 
 import (
+	"maps"
 	"math/bits"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 
 // ocml stands in for ROCm's math library in a module that was not linked with it.
 func ocml() vm.Table {
-	t := vm.Table{}.With("", builtin.Math).
+	t := maps.Clone(builtin.Math).
 		With("", vm.Each("add* sub* mul* div* sqrt* fma*", builtin.Instruction)).
 		With("cvt", vm.Each("rte rtz rtn rtp", convert))
 	// These differ from C's.

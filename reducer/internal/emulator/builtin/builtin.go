@@ -17,7 +17,7 @@ import (
 func Common() vm.Table {
 	return vm.Table{}.
 		With("llvm.", general).With("llvm.", integers).With("llvm.", floats).With("llvm.", vectors).
-		With("", libc).With("", CMath)
+		With("", libc).With("", CMath())
 }
 
 var general = vm.Table{

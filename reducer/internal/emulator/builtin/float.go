@@ -39,7 +39,7 @@ var floats = vm.Table{
 
 // Math has the functions that C's math library, libdevice and ocml have in
 // common, without the prefix of the library and the suffix of the type.
-var Math = vm.Table{
+var Math = vm.Each(strings.Join(slices.Collect(maps.Keys(arith.Math)), " "), Float).With("", vm.Table{
 	"fma mad fmuladd":             fusedMultiplyAdd,
 	"rcp":                         Float("recip"),
 	"scalbn":                      Float("ldexp"),
@@ -67,19 +67,15 @@ var Math = vm.Table{
 		b.Store(b.PointerArg(1), ir.Int(32), vm.WidestAccess, Exponent(b, 32))
 		return mantissa
 	},
-}.With("", vm.Each(strings.Join(slices.Collect(maps.Keys(arith.Math)), " "), Float))
+})
 
-// CMath has those functions as C spells them: sin for a double, and sinf for a float.
-var CMath = vm.Table{}.With("", Math).With("", withSuffix(Math, "f"))
-
-func withSuffix(t vm.Table, suffix string) vm.Table {
-	renamed := vm.Table{}
-	for names, lowering := range t {
-		for name := range strings.FieldsSeq(names) {
-			renamed[name+suffix] = lowering
-		}
+// CMath returns those functions as C spells them: sin for a double, and sinf for a float.
+func CMath() vm.Table {
+	t := maps.Clone(Math)
+	for name, lowering := range Math {
+		t[name+"f"] = lowering
 	}
-	return renamed
+	return t
 }
 
 // Format returns the format of the call's first argument.

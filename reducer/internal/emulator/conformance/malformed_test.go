@@ -2,12 +2,16 @@ package conformance
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	amdgputarget "github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/amdgpu"
+	nvptxtarget "github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/nvptx"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -23,24 +27,26 @@ func survive(t *testing.T, what string, l *launch.Launch) {
 	_, _ = emulator.Run(t.Context(), l, emulator.Options{Observer: &stepLog{}})
 }
 
-const builtinNames = `malloc free __ockl_dm_alloc vprintf printf __nvvm_reflect sinf __nv_ __nv__rn __nv_sincosf __nv_frexp __nv_modf __nv_remquo
-	__nv_jn __nv_norm3d __nv_llround __nv_popc __nv_hadd __nv_int_as_float __nv_float2int_rz __nv_fmaf_rd __ocml_ __ocml_sincos_f32
-	__ocml_cvtrtz_f32_s32 __ocml_add_rtn_f64 __ockl_ __ockl_get_global_id __ockl_wfany_i32 __ockl_wfscan_add_f32 __ockl_wfred_min_u32
-	__ockl_add_sat_i32 __ockl_sdot4 __ockl_hostcall_internal llvm. llvm..i8 llvm.frexp.f32.i32 llvm.modf.f32 llvm.sincos.f32 llvm.is.fpclass.f32
-	llvm.lround.i32.f32 llvm.masked.load.x llvm.masked.scatter.x llvm.vector.insert.x llvm.vector.extract.x llvm.vector.reverse.x
-	llvm.vector.reduce.fadd.x llvm.sadd.with.overflow.x llvm..with.overflow.x llvm.fshl.x llvm.ucmp.x.x llvm.bswap.x llvm.stacksave llvm.stackrestore llvm.va_start llvm.va_copy
-	llvm.objectsize.x llvm.read_register.x llvm.nvvm.shfl.sync llvm.nvvm.shfl.sync.up.i32p llvm.nvvm.vote.any llvm.nvvm.match.all.sync.i32p
-	llvm.nvvm.redux.sync.add llvm.nvvm.ldg.global.i llvm.nvvm.atomic.cas.gen.i.cta llvm.nvvm.atomic.add.gen.f.sys llvm.nvvm.atomic.load.inc.32
-	llvm.nvvm.ff2f16x2.rn llvm.nvvm.fmax.nan.f llvm.nvvm.fns llvm.nvvm.d2i.rn llvm.amdgcn.update.dpp.i32 llvm.amdgcn.mov.dpp.i32 llvm.amdgcn.permlane16.i32
-	llvm.amdgcn.ds.swizzle llvm.amdgcn.ds.permute llvm.amdgcn.writelane.i32 llvm.amdgcn.icmp.x llvm.amdgcn.wave.reduce.add.i32 llvm.amdgcn.udot2
-	llvm.amdgcn.trig.preop.f64 llvm.amdgcn.ds.fadd.f32 llvm.amdgcn.cvt.pkrtz llvm.amdgcn.frexp.exp.i32.f32 llvm.amdgcn.lds.kernel.id`
+// oddNames are those that the tables do not spell out: with modifiers or types, or broken.
+const oddNames = `__nv_ __nv__rn __nv_float2int_rz __nv_fmaf_rd __ocml_ __ocml_cvtrtz_f32_s32 __ocml_add_rtn_f64 __ockl_ __ockl_add_sat_i32
+	llvm. llvm..i8 llvm..with.overflow.x llvm.nvvm.shfl.sync llvm.nvvm.shfl.sync.up.i32p llvm.nvvm.ff2f16x2.rn llvm.nvvm.fmax.nan.f
+	llvm.nvvm.d2i.rn llvm.nvvm.barrier.cta.red.popc.count`
 
 func TestBuiltinsSurviveAnySignature(t *testing.T) {
+	nvptx.surviveCalls(t, nvptxtarget.Builtins)
+	amdgpu.surviveCalls(t, amdgputarget.Builtins)
+}
+
+func (g gpu) surviveCalls(t *testing.T, table vm.Table) {
 	r := rand.New(rand.NewPCG(5, 6))
 	values := []string{"i1 1", "i32 3", "i32 3", "i32 -1", "i64 -1", "i128 5", "float 2.0", "double 2.0", "ptr %out", "ptr %out",
 		"<2 x i1> zeroinitializer", "<2 x float> undef", "<4 x i32> zeroinitializer", "{} undef", "{float,i32} undef"}
 	typeOf := func(v string) string { return v[:strings.LastIndexByte(v, ' ')] }
-	for name := range strings.FieldsSeq(builtinNames) {
+	for _, name := range append(slices.Sorted(maps.Keys(table)), strings.Fields(oddNames)...) {
+		name = strings.TrimSuffix(name, "*")
+		if name == g.threadID { // which the module declares
+			continue
+		}
 		for range 60 {
 			var types, args []string
 			for range r.IntN(7) {
@@ -49,7 +55,6 @@ func TestBuiltinsSurviveAnySignature(t *testing.T) {
 			}
 			result := slices.Concat(types, []string{"void", typeOf(values[r.IntN(len(values))])})[r.IntN(len(types)+2)]
 			call := fmt.Sprintf("call %s @%s(%s)", result, name, strings.Join(args, ", "))
-			g := gpus[when(strings.Contains(name, "amdgcn"), 1, 0)]
 			m := parse(t, g.module(fmt.Sprintf("declare %s @%s(%s)", result, name, strings.Join(types, ", ")), call))
 			survive(t, call, newLaunch(t, m, "k", 1, 3, 0, output(16)))
 		}

@@ -71,7 +71,7 @@ var libdevice = vm.Table{
 	With("", vm.Each("double2float* double2int* double2uint* double2ll* double2ull* half2float*", conversion)).
 	With("", vm.Each("float2half* float2int* float2uint* float2ll* float2ull*", conversion)).
 	With("", vm.Each("int2double* int2float* uint2double* uint2float* ll2double* ll2float* ull2double* ull2float*", conversion)).
-	With("", builtin.CMath).With("fast_", builtin.CMath)
+	With("", builtin.CMath()).With("fast_", builtin.CMath())
 
 // numbers has the types as NVVM's conversions and libdevice's spell them.
 var numbers = map[string]arith.Number{
