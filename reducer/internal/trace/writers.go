@@ -58,7 +58,8 @@ func (w lastWriters) write(key writerPage, span emulator.Span, id ID) {
 	for at := span.Offset; at < span.Offset+span.Size && len(w)*writerPageCost < MaxEvents; at++ {
 		if page == nil || at%writerPageSize == 0 {
 			key.index = at / writerPageSize
-			if page = w[key]; page == nil {
+			page = w[key]
+			if page == nil {
 				page = new([writerPageSize]ID)
 				w[key] = page
 			}

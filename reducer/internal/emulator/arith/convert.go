@@ -11,7 +11,7 @@ func Convert(to, from Number, m Mode) Func {
 	case from.Format == nil && to.Format == nil:
 		return func(x, _, _ uint64) uint64 { return ConvertInteger(to, from, m.saturate, x) }
 	case from.Format == nil:
-		return func(x, _, _ uint64) uint64 { return m.result(to.Format, m.fromInteger(to.Format, from, x)) }
+		return func(x, _, _ uint64) uint64 { return m.result(to.Format, m.FromInteger(to.Format, from, x)) }
 	case to.Format == nil:
 		clamp := FloatToInt(from.Format, to.Bits, to.Signed)
 		return func(x, _, _ uint64) uint64 {
@@ -47,13 +47,14 @@ func ConvertInteger(to, from Number, saturating bool, x uint64) uint64 {
 	return 0
 }
 
-func (r Rounding) fromInteger(f *Format, from Number, x uint64) uint64 {
+// FromInteger returns the number that stands in for an integer.
+func (r Rounding) FromInteger(f *Format, from Number, x uint64) uint64 {
 	var sign uint64
 	x = from.Widen(x)
 	if from.Signed && int64(x) < 0 {
 		x, sign = -x, f.SignBit()
 	}
-	nearest := f.FromUint(x)
+	nearest := f.fromUint(x)
 	if r == ToNearest {
 		return nearest | sign
 	}

@@ -60,8 +60,7 @@ func singleRoundedToOdd(v float64) uint64 {
 	return x + 1
 }
 
-// FromUint returns the number nearest to x.
-func (f *Format) FromUint(x uint64) uint64 {
+func (f *Format) fromUint(x uint64) uint64 {
 	if excess := bits.Len64(x) - 53; excess > 0 && f != Double {
 		lost := x & LowBits(uint8(excess))
 		x = x - lost | Bit(lost != 0)<<excess // rounded to odd

@@ -95,7 +95,7 @@ func (p *assembler) convertAddress(window uint64) {
 		p.write(p.operands[0], vm.AsmValue{Bits: pointer[0], Pointer: pointer})
 		return
 	}
-	p.write(p.operands[0], vm.AsmValue{Bits: p.InWindow(from.Bits, window, t.Bits), Pointer: from.Pointer})
+	p.write(p.operands[0], vm.AsmValue{Bits: p.Apply(p.InWindow(window, t.Bits), from.Bits), Pointer: from.Pointer})
 }
 
 var ptxAtomics = map[string]string{

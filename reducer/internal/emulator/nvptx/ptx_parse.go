@@ -35,7 +35,8 @@ func parsePTX(text string) []ptxStatement {
 	})
 	var statements []ptxStatement
 	for {
-		switch text = strings.TrimLeft(text, " \t\r\n;"); {
+		text = strings.TrimLeft(text, " \t\r\n;")
+		switch {
 		case text == "":
 			return statements
 		case text[0] == '{' || text[0] == '}':

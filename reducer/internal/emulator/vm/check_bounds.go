@@ -43,7 +43,8 @@ func (w *warp) check(o *Op, lane uint8, addressReg, provenanceReg Reg, a *access
 			w.usePoison(lane, o, undefined.source)
 		}
 		w.observeAccess(lane, a.kind, obj, address-obj.base, a.size)
-		if w.core.noteAccess(obj, a); obj.stride == 0 {
+		w.core.noteAccess(obj, a)
+		if obj.stride == 0 {
 			w.track(o, lane, obj, address-obj.base, a)
 		} else if a.consultsSlot(obj) {
 			obj.consultedWords |= wordBits(address-obj.base, a.size)

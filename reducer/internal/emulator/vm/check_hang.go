@@ -50,7 +50,8 @@ type stall struct {
 // trip takes lanes round a back edge. It parks those that are stuck, and returns the rest.
 func (w *warp) trip(e *edge, lanes LaneMask) LaneMask {
 	watch := &w.frame.loops[e.loop.index]
-	if watch.trips++; watch.trips < unwatchedTrips && !w.polled {
+	watch.trips++
+	if watch.trips < unwatchedTrips && !w.polled {
 		return lanes
 	}
 	if e.loop.control == nil {
@@ -224,13 +225,12 @@ func (c *core) allRepeat() bool {
 
 // progress is a core's summary of what has happened to memory.
 type progress struct {
-	era            era
-	feedbackAt     era    // the latest since which some object was both written and consulted
-	clockedAt      era    // when a thread last read a clock
-	blockEra       era    // the last before this block
-	digest         uint64 // of the shared and global objects that steer the block
-	changes        uint64 // to them
-	lastStandstill uint64 // a hash of the block when it last could not go on
+	era        era
+	feedbackAt era    // the latest since which some object was both written and consulted
+	clockedAt  era    // when a thread last read a clock
+	blockEra   era    // the last before this block
+	digest     uint64 // of the shared and global objects that steer the block
+	changes    uint64 // to them
 }
 
 func (c *core) noteAccess(obj *object, a *access) {

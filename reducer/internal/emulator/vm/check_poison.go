@@ -11,12 +11,6 @@ import (
 // instruction. If that ends in a bad access, the overflow is its cause. Any
 // other use is reported only if the launch has no other failure.
 
-// poisonState is a core's record of the uses of such values.
-type poisonState struct {
-	firstPoison *failure.Failure
-	poisonUsers map[int]bool // the threads of this block that got to its instruction
-}
-
 // withPoison makes an integer op check what its instruction promises.
 func withPoison(o Op, in *ir.Instr) Op {
 	noWrap := in.Flags.Has("nsw")

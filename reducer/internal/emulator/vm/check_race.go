@@ -16,7 +16,6 @@ type raceState struct {
 	pagesWatched int
 	postponed    []postponedRace
 	isPostponed  map[postponedKey]bool
-	races        map[racePair]*finding
 	// peeks are the plain loads that a warp has followed with a compare-and-swap,
 	// minimum or maximum at the same address, which puts a stale first guess right.
 	// They do not race with atomics.
@@ -67,7 +66,8 @@ func (w *warp) track(o *Op, lane uint8, obj *object, offset uint64, a *access) {
 		for granule := from >> l.shift; granule < to>>l.shift; granule++ {
 			w.visitGranule(&v, l, granule)
 		}
-		if l.touch(kind, from, to); a.awaits() {
+		l.touch(kind, from, to)
+		if a.awaits() {
 			l.touch(syncRead, from, to)
 		}
 		at += to - from

@@ -98,7 +98,8 @@ func (c *core) lineAt(obj *object, offset uint64) *line {
 		size := min(pageSize, obj.size-offset/pageSize*pageSize)
 		h = &pageHistory{lines: make([]*line, (size+lineSize-1)/lineSize)}
 		obj.history[offset/pageSize] = h
-		if c.pagesWatched++; c.pagesWatched > maxWrittenBytes/pageSize {
+		c.pagesWatched++
+		if c.pagesWatched > maxWrittenBytes/pageSize {
 			GiveUp("the launch changes more than the emulator's limit of %d GiB of memory", maxWrittenBytes>>30)
 		}
 	}
@@ -234,7 +235,8 @@ func (t *siteTable) siteOf(o *Op, f *frame) siteID {
 		if t.siteIDs == nil {
 			t.sites, t.siteIDs = make([]site, 1), map[site]siteID{}
 		}
-		if id = siteID(len(t.sites)); id == maxSites {
+		id = siteID(len(t.sites))
+		if id == maxSites {
 			GiveUp("memory is accessed along more than %d call paths, which is the emulator's limit", maxSites)
 		}
 		t.sites, t.siteIDs[s] = append(t.sites, s), id

@@ -96,7 +96,8 @@ func (r *Result) requireReproducible(l *launch.Launch, given Tolerance) error {
 		return nil
 	}
 	lenient := Result{machine: r.machine}
-	if lenient.compare(l, approximationError); len(lenient.Failures) > 0 {
+	lenient.compare(l, approximationError)
+	if len(lenient.Failures) > 0 {
 		return nil
 	}
 	return &UnknownError{At: call.Location(), Reason: fmt.Sprintf(

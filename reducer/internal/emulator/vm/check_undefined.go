@@ -49,7 +49,8 @@ type source struct {
 func (c *core) sourceTag(s source) tag {
 	t, ok := c.sourceTags[s]
 	if !ok {
-		if t = sourceTag | loadTag | tag(len(c.sources)); s.load == nil {
+		t = sourceTag | loadTag | tag(len(c.sources))
+		if s.load == nil {
 			t ^= loadTag | computedTag
 		}
 		c.reserve(sourceBytes)

@@ -42,7 +42,8 @@ func (w *warp) checkBulk(o *Op) (b bulk) {
 			obj.consultedWords |= wordBits(addresses[l]-base, a.size)
 		}
 	}
-	if w.core.noteAccess(obj, a); stride == 0 && obj.watch(a.class()) {
+	w.core.noteAccess(obj, a)
+	if stride == 0 && obj.watch(a.class()) {
 		b.lanes = b.lanes[:w.trackBulk(o, obj)]
 	}
 	return b

@@ -30,7 +30,8 @@ func (w *warp) jump(e *edge) {
 	if lanes := w.follow(e, w.mask); lanes != w.mask {
 		w.setMask(lanes)
 	}
-	if w.pc = e.pc; e.pc >= w.rival || w.fuel <= 0 {
+	w.pc = e.pc
+	if e.pc >= w.rival || w.fuel <= 0 {
 		w.park(runnable)
 	}
 }
@@ -78,16 +79,16 @@ func execSwitch(w *warp, o *Op) {
 	w.retireUndecided(o)
 	values := w.reg(o.a)
 	for w.mask != 0 {
-		value, lanes := w.sameAsFirst(values)
+		value, lanes := w.mask.sameAsFirst(values)
 		e := 1 + slices.IndexFunc(o.edges[1:], func(e edge) bool { return e.value == value })
 		w.split(&o.edges[e], lanes)
 	}
 }
 
-// sameAsFirst returns the first active lane's value, and the lanes that share it.
-func (w *warp) sameAsFirst(values []uint64) (value uint64, lanes LaneMask) {
-	value = values[w.mask.First()]
-	for m := w.mask; m != 0; m &= m - 1 {
+// sameAsFirst returns the first lane's value, and the lanes that share it.
+func (m LaneMask) sameAsFirst(values []uint64) (value uint64, lanes LaneMask) {
+	value = values[m.First()]
+	for ; m != 0; m &= m - 1 {
 		lanes |= LaneMask(arith.Bit(values[m.First()] == value)) << m.First()
 	}
 	return value, lanes
@@ -98,7 +99,7 @@ func execCall(w *warp, o *Op) { w.enter(o.call.callee, o.call, w.mask) }
 func execIndirectCall(w *warp, o *Op) {
 	w.retireUndecided(o)
 	for w.mask != 0 {
-		address, lanes := w.sameAsFirst(w.reg(o.a))
+		address, lanes := w.mask.sameAsFirst(w.reg(o.a))
 		if callee := w.core.machine.byAddress[address]; callee != nil {
 			w.enter(callee, o.call, lanes)
 			continue

@@ -89,7 +89,8 @@ func (c *core) leave(f *frame, lanes LaneMask) {
 			slot.live &^= lanes
 		}
 	}
-	if f.inside &^= lanes; f.inside == 0 {
+	f.inside &^= lanes
+	if f.inside == 0 {
 		c.spare[f.fn.index] = append(c.spare[f.fn.index], f)
 	}
 }
@@ -148,7 +149,8 @@ func (w *warp) execLanewise(o *Op) {
 		lanes := w.lanes
 		w.lanes = lanes[:1]
 		o.exec(w, o)
-		if w.lanes = lanes; w.failed|f.undefined[o.d]&mask == 0 {
+		w.lanes = lanes
+		if w.failed|f.undefined[o.d]&mask == 0 {
 			w.broadcast(o.d, f.vector(o.d)[lanes[0]])
 			return
 		}

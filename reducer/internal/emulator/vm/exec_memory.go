@@ -214,7 +214,8 @@ func (w *warp) checkRange(o *Op, lane uint8, address, provenance Reg, kind failu
 	if !w.requireDefined(lane, o, o.c) || size == 0 {
 		return nil, 0
 	}
-	if obj, at = w.check(o, lane, address, provenance, &access{kind: kind, size: size, align: 1, byteAt: o.access.byteAt}); obj == nil {
+	obj, at = w.check(o, lane, address, provenance, &access{kind: kind, size: size, align: 1, byteAt: o.access.byteAt})
+	if obj == nil {
 		return nil, 0
 	}
 	w.core.steps += size / 256

@@ -26,7 +26,7 @@ func (c *core) logWrite(obj *object, offset uint64, p *part, fn arith.Func, x, y
 	switch {
 	case c.journal == nil || obj.stride != 0 || obj.tracking == perBlock:
 	case len(c.journal.entries) == maxJournalEntries:
-		c.requireOrder()
+		c.needsOrder = true
 	default:
 		c.journal.entries = append(c.journal.entries, journalEntry{offset + p.offset, x, y, fn, uint32(obj.id), p.bits})
 	}
@@ -41,7 +41,8 @@ func (c *core) merge(share *core) {
 	for i, theirs := range share.machine.flat {
 		obj := c.machine.flat[i]
 		obj.readUnwatched, obj.floats = obj.readUnwatched || theirs.readUnwatched, cmp.Or(theirs.floats, obj.floats)
-		if obj.tracking = min(obj.tracking, theirs.tracking); obj.missedReads() {
+		obj.tracking = min(obj.tracking, theirs.tracking)
+		if obj.missedReads() {
 			c.revision.watch(obj)
 		}
 		for page, h := range theirs.history {
@@ -75,7 +76,8 @@ func (c *core) mergePage(obj, from *object, index int) {
 	h, added, source := obj.history[index], from.history[index], &from.pages[index]
 	if h == nil {
 		obj.history[index], obj.pages[index] = added, page{data: source.data, owned: source.owned}
-		if c.pagesWatched++; c.pagesWatched > maxWrittenBytes/pageSize { // to be refused at the right place
+		c.pagesWatched++
+		if c.pagesWatched > maxWrittenBytes/pageSize { // to be refused at the right place
 			c.revision.ordered = true
 		}
 		return

@@ -26,15 +26,10 @@ type share struct {
 	outcome
 }
 
-// requireOrder says that what a thread is doing cannot be merged with what other
-// blocks do, so that they must run one after another.
-func (c *core) requireOrder() {
-	c.needsOrder = true
-}
-
 func (r *runner) attempt(ctx context.Context, o *outcome) {
 	// The first block shows what a block costs, and most faults of the plan.
-	if o.runBlocks(ctx, 0, min(1, r.blocks), r.progress); o.stopped() {
+	o.runBlocks(ctx, 0, min(1, r.blocks), r.progress)
+	if o.stopped() {
 		return
 	}
 	smallest := minShareSteps/(o.steps+1) + 1
@@ -74,10 +69,12 @@ func (r *runner) runShares(ctx context.Context, o *outcome, smallest uint64) {
 	}
 	for i, s := range shares {
 		<-s.done
-		if o.absorb(&s.outcome); o.stopped() {
+		o.absorb(&s.outcome)
+		if o.stopped() {
 			return
 		}
-		if shares[i] = nil; i+ahead < len(shares) {
+		shares[i] = nil
+		if i+ahead < len(shares) {
 			queue <- shares[i+ahead]
 		}
 		r.progress(s.to)
@@ -125,7 +122,8 @@ func (o *outcome) absorb(next *outcome) {
 			c.noteExcused(race)
 		}
 		o.stoppedAt, o.failures, o.err, o.awaitsMemory = next.stoppedAt, next.failures, next.err, next.awaitsMemory
-		if o.steps = max(o.steps, next.steps); o.poison == nil {
+		o.steps = max(o.steps, next.steps)
+		if o.poison == nil {
 			o.poison, o.poisonedAt = next.poison, next.poisonedAt
 		}
 	}

@@ -66,7 +66,8 @@ func (r *revision) suspect(obj *object, line uint64) {
 		r.set(obj, exactly)
 		return
 	}
-	if r.watch(obj); r.exactLines[obj.id] == nil {
+	r.watch(obj)
+	if r.exactLines[obj.id] == nil {
 		r.exactLines[obj.id] = map[uint64]bool{}
 	}
 	r.exactLines[obj.id][line] = true

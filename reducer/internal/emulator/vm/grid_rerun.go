@@ -44,7 +44,8 @@ func (r *runner) requireSelfContained(ctx context.Context, o *outcome) error {
 		if err := c.runBlock(ctx, i); err != nil {
 			return err
 		}
-		if steps += c.steps; slices.ContainsFunc(awaited, awaitedByte.changed) {
+		steps += c.steps
+		if slices.ContainsFunc(awaited, awaitedByte.changed) {
 			hang := o.failures[slices.IndexFunc(o.failures, func(f *failure.Failure) bool { return f.Kind == failure.Hang })]
 			return &UnknownError{
 				Reason: "block " + hang.Block.String() + " waits for a later block, and the emulator runs blocks in order",
@@ -67,10 +68,12 @@ func (r *runner) census(ctx context.Context, o *outcome, result *Result) error {
 	}
 	c, err := r.rerun(ctx, block, o.communicated || r.plan.ordered || first.Kind == failure.DataRace)
 	for steps := uint64(0); err == nil && block < r.blocks && steps < beyondSteps; block++ {
-		if err = c.runBlock(ctx, block); err != nil {
+		err = c.runBlock(ctx, block)
+		if err != nil {
 			break
 		}
-		if steps += c.steps; first.Kind == failure.Poison {
+		steps += c.steps
+		if first.Kind == failure.Poison {
 			result.FailedThreads += uint64(len(c.poisonUsers))
 		} else {
 			result.FailedThreads += c.threadsFailingAt(first.Instr)

@@ -265,7 +265,8 @@ func (b *Builder) Fail(kind failure.Kind, message []Reg) {
 // value that another phi is about to overwrite is saved first.
 func (b *Builder) edge(to ir.Value) edge {
 	e := edge{block: to.(*ir.Block)}
-	if e.loop = b.loops[e.block]; e.loop != nil {
+	e.loop = b.loops[e.block]
+	if e.loop != nil {
 		e.back = e.loop.body[b.Instr.Block]
 	}
 	var moves []move

@@ -118,7 +118,7 @@ func (b *Builder) cast() []Reg {
 		if from.window == 0 { // bit for bit, as OpenMP passes a padded int in a pointer
 			return b.truncate(a, to.bits)
 		}
-		return b.Elementwise(ScalarOp(to.bits, func(x, _, _ uint64) uint64 { return b.machine.target.fromGeneric(from, x) }), a)
+		return b.Elementwise(b.InWindow(from.window, to.bits), a)
 	case ir.IntToPtr:
 		if to.window != 0 {
 			a = b.Elementwise(ScalarOp(64, func(x, _, _ uint64) uint64 { return b.machine.target.toGeneric(to, x&arith.LowBits(to.bits)) }), a)

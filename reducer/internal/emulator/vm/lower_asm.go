@@ -62,7 +62,7 @@ func (b *Builder) asmPart(t *ir.Type) part {
 func (b *Builder) toAsm(regs []Reg, t *ir.Type) AsmValue {
 	switch p := b.asmPart(t); {
 	case p.pointer:
-		return AsmValue{b.InWindow(regs[0], p.window, p.bits), regs}
+		return AsmValue{b.Apply(b.InWindow(p.window, p.bits), regs[0]), regs}
 	case len(regs) > 1:
 		return AsmValue{Bits: b.Repack(regs, p.bits, p.bits*uint8(len(regs)))[0]}
 	}
@@ -84,10 +84,4 @@ func (b *Builder) AsmPointer(v AsmValue, window uint64) []Reg {
 	}
 	address := b.Apply(ScalarOp(64, func(x, _, _ uint64) uint64 { return b.machine.target.toGeneric(part{window: window}, x) }), v.Bits)
 	return []Reg{address, b.Constant(unknownProvenance)}
-}
-
-// InWindow turns a generic address into an offset into a window, if that is not 0.
-func (b *Builder) InWindow(address Reg, window uint64, bits uint8) Reg {
-	target := b.machine.target
-	return b.Apply(ScalarOp(bits, func(x, _, _ uint64) uint64 { return target.fromGeneric(part{window: window}, x) }), address)
 }

@@ -82,17 +82,9 @@ func floatConversion(opcode ir.Opcode, from, to *ir.Type) arith.Func {
 	switch opcode {
 	case ir.FPToSI, ir.FPToUI:
 		return arith.FloatToInt(FormatOf(from), uint8(to.Bits), opcode == ir.FPToSI)
-	case ir.UIToFP:
-		format := FormatOf(to)
-		return func(x, _, _ uint64) uint64 { return format.FromUint(x) }
-	case ir.SIToFP:
-		format, bits := FormatOf(to), uint8(from.Bits)
-		return func(x, _, _ uint64) uint64 {
-			if n := arith.SignExtend(x, bits); n < 0 {
-				return format.FromUint(uint64(-n)) | 1<<(format.Bits-1)
-			}
-			return format.FromUint(x)
-		}
+	case ir.SIToFP, ir.UIToFP:
+		format, integer := FormatOf(to), arith.Number{Bits: uint8(from.Bits), Signed: opcode == ir.SIToFP}
+		return func(x, _, _ uint64) uint64 { return arith.ToNearest.FromInteger(format, integer, x) }
 	}
 	source, result := FormatOf(from), FormatOf(to)
 	return func(x, _, _ uint64) uint64 { return result.Encode(source.Decode(x)) }

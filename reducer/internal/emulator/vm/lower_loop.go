@@ -41,7 +41,8 @@ func findLoops(tree *ir.Tree) map[*ir.Block]*loop {
 				if body == nil {
 					body = map[*ir.Block]bool{header: true}
 				}
-				if body[pred] = true; pred != header {
+				body[pred] = true
+				if pred != header {
 					queue = append(queue, pred)
 				}
 			}

@@ -33,7 +33,8 @@ func (b *Builder) Choose(condition, then, otherwise []Reg) []Reg {
 	}
 	result := make([]Reg, len(then))
 	for i := range result {
-		if result[i] = then[i]; then[i] != otherwise[i] {
+		result[i] = then[i]
+		if then[i] != otherwise[i] {
 			result[i] = b.compute(Op{exec: execSelect, rule: selectRule, a: condition[i*len(condition)/len(then)], b: then[i], c: otherwise[i]})
 		}
 	}

@@ -39,7 +39,8 @@ func (m *machine) shapeOf(t *ir.Type) shape {
 	budget := 4 * maxValueWords // also ends the walk over a vast array of nothing
 	var walk func(*ir.Type, uint64)
 	walk = func(member *ir.Type, offset uint64) {
-		if budget--; budget < 0 || s.words > maxValueWords {
+		budget--
+		if budget < 0 || s.words > maxValueWords {
 			Unsupported("values as large as %.60s", t)
 		}
 		switch member.Kind {
@@ -63,7 +64,8 @@ func (m *machine) shapeOf(t *ir.Type) shape {
 			p := m.scalarPart(member)
 			p.offset, p.word = offset, s.words
 			s.parts = append(s.parts, p)
-			if s.words++; p.pointer {
+			s.words++
+			if p.pointer {
 				s.words++
 			}
 		}
@@ -110,7 +112,12 @@ func (m *machine) memberWords(t *ir.Type, indices []uint64) (first, count int) {
 }
 
 // Words returns how many registers hold a value of a type.
-func (b *Builder) Words(t *ir.Type) int { return b.machine.shapeOf(t).words }
+func (b *Builder) Words(t *ir.Type) int {
+	if t.Bits > 0 && t.Bits <= 64 { // most values, for which a shape would be garbage to collect
+		return 1
+	}
+	return b.machine.shapeOf(t).words
+}
 
 // RequireStorable gives up on a type that cannot be loaded or stored.
 func (b *Builder) RequireStorable(t *ir.Type) { b.machine.memoryShapeOf(t) }

@@ -73,7 +73,8 @@ func (b *Builder) rebundle(regs []Reg, from, to int) []Reg {
 // bit 0, and above its top zeros or its sign.
 func (b *Builder) window(limbs []Reg, from int, signed bool, first, width int) []Reg {
 	top, above := len(limbs)-1, Reg(0)
-	if limbs = slices.Clone(limbs); signed {
+	limbs = slices.Clone(limbs)
+	if signed {
 		limbs[top] = b.SignExtended(limbs[top], arith.LimbBits(from, top), 64)
 		above = b.Bitwise(ir.AShr, limbs[top], b.Constant(63))
 	}

@@ -174,7 +174,8 @@ func (m *machine) bindArgs(buffers map[string]*object) {
 }
 
 func (m *machine) hostScalar(p part, bits uint64) []word {
-	if bits &= arith.LowBits(p.bits); !p.pointer {
+	bits &= arith.LowBits(p.bits)
+	if !p.pointer {
 		return []word{{bits: bits}}
 	}
 	address := m.target.toGeneric(p, bits)

@@ -46,7 +46,7 @@ func (b *Builder) Free() []Reg {
 
 // execMalloc writes the address of b new bytes to d, and their provenance to a.
 func execMalloc(w *warp, o *Op) {
-	w.core.requireOrder()
+	w.core.needsOrder = true
 	w.core.clockedAt = w.core.era // so that no loop seems to repeat
 	for _, lane := range w.lanes {
 		if !w.requireDefined(lane, o, o.b) {

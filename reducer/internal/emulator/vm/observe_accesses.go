@@ -3,7 +3,6 @@ package vm
 import (
 	"slices"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -71,10 +70,8 @@ func (b *Builder) watched(o Op) func(*warp, *Op) {
 	return func(w *warp, o *Op) {
 		lengths := w.reg(o.c)
 		for rest := w.mask; rest != 0; {
-			site, lanes := WarpAccess{Instr: o.in, Kind: failure.Read, Size: lengths[rest.First()], Align: align}, LaneMask(0)
-			for m := rest; m != 0; m &= m - 1 {
-				lanes |= LaneMask(arith.Bit(lengths[m.First()] == site.Size)) << m.First()
-			}
+			length, lanes := rest.sameAsFirst(lengths)
+			site := WarpAccess{Instr: o.in, Kind: failure.Read, Size: length, Align: align}
 			if source := o.access.regs; len(source) == 2 {
 				w.reportAccess(site, lanes, source[0], source[1])
 			}
@@ -133,7 +130,8 @@ func (a *WarpAccess) addRun(obj *object, size uint64, rest LaneMask, addresses, 
 		if lane := rest.First(); addresses[lane]-obj.base <= obj.size-size {
 			lanes, list = append(lanes, lane), append(list, addresses[lane])
 		}
-		if rest &= rest - 1; rest == 0 || provenances[rest.First()] != obj.id {
+		rest &= rest - 1
+		if rest == 0 || provenances[rest.First()] != obj.id {
 			break
 		}
 	}

@@ -1,7 +1,6 @@
 package vm
 
 import (
-	"hash/crc32"
 	"math/bits"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
@@ -159,9 +158,6 @@ func (w *warp) valueOf(p *probe, lane uint8) Value {
 			}
 		} else if block := w.core.heapBlockAt(scalar.Bits); block != nil { // whose address depends on what other threads allocate
 			scalar = Value{Bits: mix(uint64(block.Origin), scalar.Bits-block.base), Opaque: true}
-		}
-		if index := scalar.Bits - codeWindow; index < uint64(len(w.core.machine.code)) { // which moves when another function goes
-			scalar = Value{Bits: uint64(crc32.ChecksumIEEE([]byte(w.core.machine.code[index].ir.Name))), Opaque: true}
 		}
 		s := w.frame.shadow(r, lane)
 		if undefined := s.bits & arith.LowBits(part.bits); undefined != 0 && !s.source.isOverflow() {

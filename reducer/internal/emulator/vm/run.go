@@ -132,7 +132,8 @@ func catch(f func()) (unknown *UnknownError) {
 	defer func() {
 		if r := recover(); r != nil {
 			var ok bool
-			if unknown, ok = r.(*UnknownError); !ok {
+			unknown, ok = r.(*UnknownError)
+			if !ok {
 				panic(r)
 			}
 		}

@@ -112,12 +112,14 @@ func (c *core) arrive(w *warp, b *countedBarrier, threads uint64) (released bool
 	for m := w.live; m != 0; m &= m - 1 {
 		w.extend(&c.released.toBlock, m.First(), c.now)
 	}
-	if released = w.strands[0].lastOp().imm&ArriveOnly != 0; released {
+	released = w.strands[0].lastOp().imm&ArriveOnly != 0
+	if released {
 		w.resumeAll()
 	} else {
 		w.counted, b.waiting = true, append(b.waiting, w)
 	}
-	if b.arrived += uint64(c.machine.target.WarpSize); b.arrived < threads {
+	b.arrived += uint64(c.machine.target.WarpSize)
+	if b.arrived < threads {
 		return released
 	}
 	waiting := b.waiting

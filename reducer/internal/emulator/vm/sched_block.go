@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -25,27 +26,34 @@ type core struct {
 	sourceTags    map[source]tag
 	memberStores  map[*ir.Instr]bool // what storesMember has found
 
-	block    launch.Dim
-	interval uint32 // barriers completed by the whole block
-	steps    uint64
-	counted  [namedBarriers]countedBarrier
-	findings []*finding
-	faulted  bool // a thread has stopped at a fault
-	awaited  []awaitedByte
-	aborted  error // by the observer
-
+	aborted      error            // by the observer
+	firstPoison  *failure.Failure // the first use of an overflowed value
 	communicated bool
 	revision     revision
-	needsOrder   bool
+	needsOrder   bool     // what a thread did cannot be merged with what other blocks do
 	journal      *journal // if it runs a share
 
+	blockState
 	siteTable
 	heapState
 	excusedRaces
 	blockOrdering
 	raceState
-	poisonState
 	progress
+}
+
+// blockState is what each block starts afresh.
+type blockState struct {
+	block          launch.Dim
+	interval       uint32 // barriers completed by the whole block
+	steps          uint64
+	counted        [namedBarriers]countedBarrier
+	findings       []*finding
+	races          map[racePair]*finding
+	faulted        bool // a thread has stopped at a fault
+	awaited        []awaitedByte
+	poisonUsers    map[int]bool // the threads that got to firstPoison's instruction
+	lastStandstill uint64       // a hash of the block when it last could not go on
 }
 
 func newCore(m *machine) *core {
@@ -67,7 +75,8 @@ func newCore(m *machine) *core {
 }
 
 func (c *core) reserve(bytes uint64) {
-	if c.scratch += bytes; c.scratch > maxScratchBytes {
+	c.scratch += bytes
+	if c.scratch > maxScratchBytes {
 		GiveUp("a block needs more than the emulator's limit of %d MiB for registers, stacks and the history of its accesses", maxScratchBytes>>20)
 	}
 }
@@ -100,8 +109,7 @@ func (c *core) startBlock(index uint64) {
 	if len(c.findings) > 0 {
 		c.reclaimFrames()
 	}
-	c.block, c.interval, c.steps, c.counted = c.machine.blockAt(index), 0, 0, [namedBarriers]countedBarrier{}
-	c.findings, c.faulted, c.awaited, c.races, c.poisonUsers, c.lastStandstill = nil, false, nil, nil, nil, 0
+	c.blockState = blockState{block: c.machine.blockAt(index)}
 	for _, shared := range c.machine.shared {
 		c.objects[shared.id].forget(0, shared.size)
 	}

@@ -97,7 +97,8 @@ func (w *warp) exchange(group []strand) {
 		in.Present |= s.mask
 		for m := s.mask; m != 0; m &= m - 1 {
 			lane := m.First()
-			if in.Members[lane] = LaneMask(s.frame.reg(x.Members)[lane]); x.Members == 0 {
+			in.Members[lane] = LaneMask(s.frame.reg(x.Members)[lane])
+			if x.Members == 0 {
 				in.Members[lane] = allLanes
 			}
 			for i, r := range x.Args {
@@ -122,7 +123,8 @@ func (w *warp) exchange(group []strand) {
 		w.orderLanes(tile)
 		rest &^= tile
 	}
-	if w.exchanges++; len(group) > 1 {
+	w.exchanges++
+	if len(group) > 1 {
 		w.exchangedApartAt = w.core.era
 	}
 }

@@ -133,7 +133,8 @@ func (w *warp) yieldIfPolling() {
 	if w.core.machine.target.Lockstep {
 		patience = 16
 	}
-	if w.pollingTurns++; w.pollingTurns >= patience {
+	w.pollingTurns++
+	if w.pollingTurns >= patience {
 		if i := w.foremost(); i >= 0 {
 			s := w.strands[i]
 			s.wait, w.strands = spinning, slices.Delete(w.strands, i, i+1)
@@ -202,7 +203,8 @@ func (w *warp) resume(s strand) {
 }
 
 func (w *warp) setMask(mask LaneMask) {
-	if w.mask = mask; mask&(mask+1) == 0 {
+	w.mask = mask
+	if mask&(mask+1) == 0 {
 		w.lanes = laneNumbers[:bits.Len64(uint64(mask))]
 		return
 	}

@@ -64,3 +64,8 @@ func (t *Target) fromGeneric(p part, address uint64) uint64 {
 	}
 	return address & arith.LowBits(32)
 }
+
+// InWindow returns the op that turns a generic address into an offset into a window, if that is not 0.
+func (b *Builder) InWindow(window uint64, bits uint8) Op {
+	return ScalarOp(bits, func(x, _, _ uint64) uint64 { return b.machine.target.fromGeneric(part{window: window}, x) })
+}
