@@ -33,7 +33,7 @@ type Options struct {
 func Record(ctx context.Context, l *launch.Launch, opts Options) (*Trace, *emulator.Result, error) {
 	noObject := new(failure.Object)
 	r := &recorder{
-		Trace: &Trace{Launch: l, accesses: make([]Access, 1), objects: []*failure.Object{noObject}, byPlace: map[Place]*Thread{}},
+		Trace: &Trace{Launch: l, accesses: make([]accessSpans, 1), objects: []*failure.Object{noObject}, byPlace: map[Place]*Thread{}},
 		opts:  opts, threads: map[threadKey]*threadState{}, functions: map[*ir.Func]*function{},
 		objectIndex: map[failure.Object]int32{*noObject: 0}, writers: lastWriters{},
 	}
@@ -94,7 +94,8 @@ func (r *recorder) thread(step *emulator.Step) *threadState {
 }
 
 func (r *recorder) Step(step *emulator.Step) error {
-	if r.count+len(r.writers)*writerPageCost >= MaxEvents {
+	// A copy has two spans, so only an event with more counts for more.
+	if max(r.count, len(r.spans)/2)+len(r.writers)*writerPageCost >= MaxEvents {
 		return ErrTooLong
 	}
 	th, id := r.thread(step), ID(r.count)
@@ -144,7 +145,7 @@ func (r *recorder) addOperandDeps(th *threadState, f *frame, step *emulator.Step
 		return
 	case step.Phase == emulator.Copied:
 		for i, param := range in.Block.Func.Params {
-			if param.Origin == step.Write.Object.Origin {
+			if len(step.Writes) > 0 && param.Origin == step.Writes[0].Object.Origin {
 				r.deps = append(r.deps, f.defs[i])
 			}
 		}
@@ -173,29 +174,35 @@ func (r *recorder) addOperandDeps(th *threadState, f *frame, step *emulator.Step
 	}
 }
 
-// addMemoryDeps returns the index of the step's Access.
+// addMemoryDeps returns the index of the step's accessSpans.
 func (r *recorder) addMemoryDeps(th *threadState, step *emulator.Step, id ID) int32 {
-	if step.Read.Size == 0 && step.Write.Size == 0 {
+	if len(step.Reads) == 0 && len(step.Writes) == 0 {
 		return 0
 	}
-	var access Access
-	if s := step.Read; s.Size > 0 {
-		access.Read = Span{r.objects[r.intern(s.Object)], s.Offset, s.Size}
-		first := len(r.deps)
-		r.writers.read(regionOf(th.Thread, access.Read, s.Instance), s, func(writer ID) {
+	firstSpan, firstDep := len(r.spans), len(r.deps)
+	for _, s := range step.Reads {
+		span := r.spanOf(s)
+		r.writers.read(regionOf(th.Thread, span, s.Instance), s, func(writer ID) {
 			if writer == None {
-				access.Initial = true
-			} else if recent := r.deps[max(first, len(r.deps)-8):]; !slices.Contains(recent, writer) {
+				span.Initial = true
+			} else if recent := r.deps[max(firstDep, len(r.deps)-8):]; !slices.Contains(recent, writer) {
 				r.deps = append(r.deps, writer)
 			}
 		})
+		r.spans = append(r.spans, span)
 	}
-	if s := step.Write; s.Size > 0 {
-		access.Write = Span{r.objects[r.intern(s.Object)], s.Offset, s.Size}
-		r.writers.write(regionOf(th.Thread, access.Write, s.Instance), s, id)
+	for _, s := range step.Writes {
+		span := r.spanOf(s)
+		r.writers.write(regionOf(th.Thread, span, s.Instance), s, id)
+		r.spans = append(r.spans, span)
 	}
-	r.accesses = append(r.accesses, access)
+	r.accesses = append(r.accesses, accessSpans{int32(firstSpan), int32(firstSpan + len(step.Reads)), int32(len(r.spans))})
 	return int32(len(r.accesses) - 1)
+}
+
+func (r *recorder) spanOf(s emulator.Span) Span {
+	index := r.intern(s.Object)
+	return Span{Object: r.objects[index], Offset: s.Offset, Size: s.Size}
 }
 
 func (r *recorder) intern(object failure.Object) int32 {

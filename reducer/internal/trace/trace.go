@@ -4,6 +4,7 @@ package trace
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -57,17 +58,24 @@ type Event struct {
 	bits     uint64
 }
 
-// An Access is the memory that an event touched.
+// An Access is the memory that an event touched. A call, such as one of inline
+// assembly or a gather, may touch several places.
 type Access struct {
+	Reads, Writes []Span
+	// Read and Write are for naming one place. Each reaches over all that the
+	// event read or wrote of the last object, and is empty if there is none.
 	Read, Write Span
-	// Initial is set if some bytes read were not written by any followed thread.
-	Initial bool
 }
+
+// accessSpans says where an event's reads, and then its writes, lie in Trace.spans.
+type accessSpans struct{ reads, writes, end int32 }
 
 // A Span is a range of bytes in an object. It is empty if Size is 0.
 type Span struct {
 	Object       *failure.Object
 	Offset, Size uint64
+	// Initial is set on a read of some bytes that no followed thread had written.
+	Initial bool
 }
 
 // Covers reports whether the span includes a byte of an object.
@@ -86,7 +94,8 @@ type Trace struct {
 	events   [][]Event // in chunks, so that growing copies nothing
 	count    int
 	deps     []ID
-	accesses []Access
+	accesses []accessSpans
+	spans    []Span
 	objects  []*failure.Object
 	byPlace  map[Place]*Thread
 }
@@ -132,7 +141,30 @@ func (t *Trace) Value(id ID) emulator.Value {
 }
 
 // Access returns the memory that an event touched.
-func (t *Trace) Access(id ID) *Access { return &t.accesses[t.Event(id).access] }
+func (t *Trace) Access(id ID) Access {
+	at := t.accesses[t.Event(id).access]
+	reads, writes := t.spans[at.reads:at.writes:at.writes], t.spans[at.writes:at.end:at.end]
+	return Access{Reads: reads, Writes: writes, Read: extent(reads), Write: extent(writes)}
+}
+
+func extent(spans []Span) Span {
+	if len(spans) == 0 {
+		return Span{}
+	}
+	whole := spans[len(spans)-1]
+	for _, s := range spans {
+		if s.Object == whole.Object {
+			first, end := min(whole.Offset, s.Offset), max(whole.Offset+whole.Size, s.Offset+s.Size)
+			whole = Span{s.Object, first, end - first, whole.Initial || s.Initial}
+		}
+	}
+	return whole
+}
+
+// Covers reports whether any of some spans includes a byte of an object.
+func Covers(spans []Span, object failure.Object, offset uint64) bool {
+	return slices.ContainsFunc(spans, func(s Span) bool { return s.Covers(object, offset) })
+}
 
 // Taken returns the block that the event of a branch or switch went to.
 func (t *Trace) Taken(id ID) *ir.Block {

@@ -61,10 +61,10 @@ func TestLoadDependsOnTheStoreOfAnotherThread(t *testing.T) {
 	if store := tr.Event(deps[1]); store.Instr.Op != ir.Store || store.Thread.Place != place(1) || store.Interval != 0 {
 		t.Errorf("the writer is %+v", store)
 	}
-	if tr.Value(seen).Bits != 2 || tr.Event(seen).Interval != 1 || tr.Access(seen).Initial {
+	if tr.Value(seen).Bits != 2 || tr.Event(seen).Interval != 1 || tr.Access(seen).Read.Initial {
 		t.Errorf("the load is %+v, with %+v", tr.Event(seen), tr.Access(seen))
 	}
-	if !tr.Access(eventNamed(t, tr, 0, "given")).Initial {
+	if !tr.Access(eventNamed(t, tr, 0, "given")).Read.Initial {
 		t.Error("a load of the input is not marked as one")
 	}
 }
@@ -99,7 +99,7 @@ func TestThreadsAreFollowedByTheirOriginalPlace(t *testing.T) {
 	if len(tr.Threads) != 1 || tr.Threads[0].Here != place(1) || !tr.Threads[0].Returned {
 		t.Fatalf("followed %+v", tr.Threads)
 	}
-	if !tr.Access(eventNamed(t, tr, 11, "seen")).Initial {
+	if !tr.Access(eventNamed(t, tr, 11, "seen")).Read.Initial {
 		t.Error("what an unfollowed thread wrote does not count as input")
 	}
 }

@@ -73,7 +73,9 @@ func (*stepLog) Follows(_, thread launch.Dim) bool { return thread[0] == 1 }
 
 func (l *stepLog) Step(s *emulator.Step) error {
 	if s.Instr.Op == ir.Call {
-		l.calls = append(l.calls, *s)
+		kept := *s
+		kept.Reads, kept.Writes = slices.Clone(s.Reads), slices.Clone(s.Writes)
+		l.calls = append(l.calls, kept)
 	}
 	return nil
 }
@@ -95,8 +97,14 @@ func TestABuiltinIsOneStepWithAllThatItTouched(t *testing.T) {
 	if peers := lastCall(t, amdgpu.callLaunch(t, "llvm.amdgcn.mov.dpp.i32(i32 %x, i32 258, i32 15, i32 15, i1 true)")).Peers; !slices.Equal(peers, []int{3}) {
 		t.Errorf("a DPP move drew on %v", peers)
 	}
-	step := lastCall(t, ptxLaunch(t, 2, "{.reg .b32 a; ld.u32 a, [$1+8]; ld.u32 $0, [$1+16]; st.u32 [$2], a;}"))
-	if r, w := step.Read, step.Write; r.Object.Symbol != "in" || r.Offset != 8 || r.Size != 12 || w.Object.Symbol != "out" || w.Offset != 4 || w.Size != 4 {
-		t.Errorf("inline PTX read %+v and wrote %+v", r, w)
+	step := lastCall(t, ptxLaunch(t, 2, "{.reg .b32 a; ld.u32 a, [$1+8]; ld.u32 a, [$1+12]; ld.u32 $0, [$1+20]; ld.u32 a, [$2]; st.u32 [$2], a;}"))
+	describe := func(spans []emulator.Span) (text string) {
+		for _, s := range spans {
+			text += fmt.Sprintf("%s[%d:%d] ", s.Object.Symbol, s.Offset, s.Offset+s.Size)
+		}
+		return text
+	}
+	if reads, writes := describe(step.Reads), describe(step.Writes); reads != "in[8:16] in[20:24] out[4:8] " || writes != "out[4:8] " {
+		t.Errorf("inline PTX read %sand wrote %s", reads, writes)
 	}
 }

@@ -123,9 +123,10 @@ func (b *Builder) cast() []Reg {
 		if to.window != 0 {
 			a = b.Elementwise(ScalarOp(64, func(x, _, _ uint64) uint64 { return b.machine.target.toGeneric(to, x&arith.LowBits(to.bits)) }), a)
 		}
+		provenance := b.provenanceOfInteger(in.Operand(0), to.window)
 		var result []Reg
 		for _, address := range a {
-			result = append(result, address, b.Constant(unknownProvenance))
+			result = append(result, address, provenance)
 		}
 		return result
 	}

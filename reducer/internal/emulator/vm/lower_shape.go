@@ -76,17 +76,22 @@ func (m *machine) shapeOf(t *ir.Type) shape {
 
 func (m *machine) scalarPart(t *ir.Type) part {
 	bits := m.layout.Bits(t)
-	p := part{bits: uint8(bits), pointer: t.Kind == ir.PointerType}
-	switch {
-	case p.pointer && t.AddrSpace == gpu.SharedSpace:
-		p.window = SharedWindow
-	case p.pointer && t.AddrSpace == gpu.PrivateSpace:
-		p.window = PrivateWindow
-	}
+	p := part{bits: uint8(bits), pointer: t.Kind == ir.PointerType, window: windowOf(t)}
 	if bits == 0 || bits > 64 || p.pointer && p.window == 0 && bits != 64 {
 		Unsupported("the type %s", t)
 	}
 	return p
+}
+
+// windowOf returns 0 for all but a shared or private pointer.
+func windowOf(t *ir.Type) uint64 {
+	switch t.AddrSpace {
+	case gpu.SharedSpace:
+		return SharedWindow
+	case gpu.PrivateSpace:
+		return PrivateWindow
+	}
+	return 0
 }
 
 // memoryShapeOf is shapeOf for a value that is loaded or stored.

@@ -13,7 +13,7 @@ import (
 
 // A pointer's provenance is one of these, or the id of an object.
 const (
-	unknownProvenance = iota // made from an integer: whatever lies at the address
+	unknownProvenance = iota // whatever lies at the address
 	nullProvenance
 	firstObject
 )

@@ -13,7 +13,7 @@ import (
 type Observer interface {
 	// Follows reports whether a thread's steps are wanted.
 	Follows(block, thread launch.Dim) bool
-	// Step may not keep its argument. An error ends the run, which returns it.
+	// Step may not keep its argument, or the slices in it. An error ends the run, which returns it.
 	Step(*Step) error
 }
 
@@ -30,14 +30,14 @@ const (
 
 // A Step is one thread's execution of one instruction.
 type Step struct {
-	Instr       *ir.Instr
-	Phase       Phase
-	Block       launch.Dim
-	Interval    uint32 // how many barriers the block has completed
-	Thread      int    // its index in the block
-	Value       Value  // the result; or the value stored, or branched on
-	Read, Write Span
-	Peers       []int // other threads whose operands went into the result
+	Instr         *ir.Instr
+	Phase         Phase
+	Block         launch.Dim
+	Interval      uint32 // how many barriers the block has completed
+	Thread        int    // its index in the block
+	Value         Value  // the result; or the value stored, or branched on
+	Reads, Writes []Span // in order, with pieces that follow on each other joined
+	Peers         []int  // other threads whose operands went into the result
 }
 
 // A Value is what an instruction computed, in a form that does not depend on
@@ -48,7 +48,7 @@ type Value struct {
 	Opaque bool           // Bits is a hash, or is not wholly defined
 }
 
-// A Span is a range of bytes in an object. It is empty if Size is 0.
+// A Span is a range of bytes in an object.
 type Span struct {
 	Object       failure.Object
 	Instance     uint64 // tells the stack slots of recursive calls apart
@@ -97,22 +97,30 @@ func (w *warp) startObserving() {
 }
 
 func (w *warp) observeAccess(lane uint8, kind failure.Access, obj *object, offset, size uint64) {
-	if w.followed != 0 {
+	if w.followed.Has(lane) {
 		w.pending[lane].note(kind, Span{obj.Object, obj.id, offset, size})
 	}
 }
 
 func (s *Step) note(kind failure.Access, span Span) {
-	noted := &s.Write
-	if kind == failure.Read {
-		noted = &s.Read
+	switch {
+	case span.Size == 0:
+	case kind == failure.Read:
+		s.Reads = joined(s.Reads, span)
+	default:
+		s.Writes = joined(s.Writes, span)
 	}
-	if noted.Size > 0 && noted.Instance == span.Instance { // a masked access, say, goes piece by piece
-		end := max(noted.Offset+noted.Size, span.Offset+span.Size)
-		span.Offset = min(span.Offset, noted.Offset)
-		span.Size = end - span.Offset
+}
+
+// joined appends a span, or extends the last if the new one begins in it or at its end.
+func joined(spans []Span, next Span) []Span {
+	if len(spans) > 0 {
+		if last := &spans[len(spans)-1]; last.Instance == next.Instance && next.Offset-last.Offset <= last.Size {
+			last.Size = max(last.Size, next.Offset-last.Offset+next.Size)
+			return spans
+		}
 	}
-	*noted = span
+	return append(spans, next)
 }
 
 func (w *warp) observePeers(lane uint8, peers LaneMask) {
@@ -137,7 +145,7 @@ func (w *warp) report(lane uint8, in *ir.Instr, phase Phase, v Value) {
 		w.core.aborted = err
 		GiveUp("%v", err)
 	}
-	*step = Step{}
+	*step = Step{Reads: step.Reads[:0], Writes: step.Writes[:0]}
 }
 
 func execProbe(w *warp, o *Op) {

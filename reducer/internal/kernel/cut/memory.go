@@ -46,12 +46,10 @@ func (k *knowledge) uses() map[failure.Object]use {
 	uses := map[failure.Object]use{}
 	for id := range k.trace.Events() {
 		access := k.trace.Access(id)
-		for i, span := range []trace.Span{access.Read, access.Write} {
-			if span.Size == 0 {
-				continue
-			}
+		for _, span := range slices.Concat(access.Reads, access.Writes) {
 			u := uses[*span.Object]
-			if u.end = max(u.end, span.Offset+span.Size); i == 0 && access.Initial {
+			u.end = max(u.end, span.Offset+span.Size)
+			if span.Initial {
 				u.inputs = append(u.inputs, span)
 			}
 			uses[*span.Object] = u

@@ -62,9 +62,9 @@ func (f *inputFlow) fromInput(id trace.ID) bool {
 func (f *inputFlow) derives(id trace.ID, e *trace.Event) bool {
 	access := f.trace.Access(id)
 	switch in := e.Instr; {
-	case access.Read.In(failure.LaunchInfo):
+	case len(access.Reads) == 1 && access.Read.In(failure.LaunchInfo):
 		return false
-	case access.Initial && isInput(f.trace.Launch, *access.Read.Object):
+	case slices.ContainsFunc(access.Reads, func(s trace.Span) bool { return s.Initial && isInput(f.trace.Launch, *s.Object) }):
 		return true
 	case readsID(in):
 		return true

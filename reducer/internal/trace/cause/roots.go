@@ -77,7 +77,7 @@ func eventOf(t *trace.Trace, f *failure.Failure) trace.ID {
 	}
 	touches := func(id trace.ID, e *trace.Event) bool {
 		a, offset := t.Access(id), uint64(f.Offset)
-		return e.Instr == f.Instr && (a.Write.Covers(f.Object, offset) || a.Read.Covers(f.Object, offset))
+		return e.Instr == f.Instr && (trace.Covers(a.Writes, f.Object, offset) || trace.Covers(a.Reads, f.Object, offset))
 	}
 	switch f.Kind {
 	case failure.DataRace:

@@ -60,7 +60,7 @@ func FindSkippedWrite(ctx context.Context, t *trace.Trace, opts emulator.Options
 func storesTo(t *trace.Trace, object failure.Object) []*ir.Instr {
 	wrote := map[*ir.Instr]bool{}
 	for id, e := range t.Events() {
-		if w := t.Access(id).Write; w.Size > 0 && *w.Object == object {
+		if slices.ContainsFunc(t.Access(id).Writes, func(s trace.Span) bool { return *s.Object == object }) {
 			wrote[e.Instr] = true
 		}
 	}

@@ -35,9 +35,11 @@ type storeWatch struct {
 func (*storeWatch) Follows(_, _ launch.Dim) bool { return true }
 
 func (w *storeWatch) Step(s *emulator.Step) error {
-	if uint64(w.found.Offset)-s.Write.Offset < s.Write.Size && s.Write.Object == w.found.Object {
-		w.store, w.found.Size = s.Instr, s.Write.Offset+s.Write.Size-uint64(w.found.Offset)
-		w.found.Block, w.found.Thread = s.Block, w.block.At(uint64(s.Thread))
+	for _, write := range s.Writes {
+		if uint64(w.found.Offset)-write.Offset < write.Size && write.Object == w.found.Object {
+			w.store, w.found.Size = s.Instr, write.Offset+write.Size-uint64(w.found.Offset)
+			w.found.Block, w.found.Thread = s.Block, w.block.At(uint64(s.Thread))
+		}
 	}
 	return nil
 }

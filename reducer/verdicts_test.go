@@ -1,0 +1,63 @@
+package reducer_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
+	"github.com/gpu-reduce/gpu-reduce/reducer"
+)
+
+func TestAnOverrunThroughIntegersIsReduced(t *testing.T) {
+	r, _ := reduceTo(t, testenv.Shared(t, "corpus", "verdicts", "overrun-through-integers"), reducer.Options{})
+	if r.Failure.Kind != "out-of-bounds" || r.Failure.Buffer != "a" {
+		t.Errorf("got %+v", r.Failure)
+	}
+}
+
+func TestEveryLoadOfAStatementKeepsItsCause(t *testing.T) {
+	t.Run("inline PTX", func(t *testing.T) {
+		wantThreadIDKept(t, testenv.Shared(t, "corpus", "verdicts", "two-loads-one-statement"))
+	})
+	t.Run("gather", func(t *testing.T) {
+		wantThreadIDKept(t, threeBufferCase(t, `
+			%big = add i32 %t, 100
+			store i32 %big, ptr %a
+			store i32 2, ptr %b
+			%first = insertelement <2 x ptr> zeroinitializer, ptr %a, i32 0
+			%both = insertelement <2 x ptr> %first, ptr %b, i32 1
+			%v = call <2 x i32> @llvm.masked.gather.v2i32.v2p0(<2 x ptr> %both, i32 4, <2 x i1> <i1 1, i1 1>, <2 x i32> zeroinitializer)
+			%i = extractelement <2 x i32> %v, i32 0
+			%p = getelementptr i32, ptr %out, i32 %i
+			store i32 1, ptr %p`))
+	})
+}
+
+func wantThreadIDKept(t *testing.T, dir string) {
+	t.Helper()
+	_, out := reduceTo(t, dir, reducer.Options{Keep: reducer.KeepCause})
+	if text := loadLaunch(t, out).Module.String(); !strings.Contains(text, "add i32 %t, 100") {
+		t.Errorf("the index no longer comes from threadIdx.x:\n%s", text)
+	}
+}
+
+// threeBufferCase writes a case of one thread, whose id is in %t.
+func threeBufferCase(t *testing.T, body string) string {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"launch.json": `{"grid": 1, "block": 1, "args": [{"buffer": "a"}, {"buffer": "b"}, {"buffer": "out"}],
+			"buffers": [{"name": "a", "size": 8}, {"name": "b", "size": 8}, {"name": "out", "size": 64}]}`,
+		"kernel.ll": `target triple = "nvptx64-nvidia-cuda"
+			declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+			declare <2 x i32> @llvm.masked.gather.v2i32.v2p0(<2 x ptr>, i32, <2 x i1>, <2 x i32>)
+			define ptx_kernel void @k(ptr %a, ptr %b, ptr %out) {
+			%t = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()` + body + "\nret void\n}\n",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
