@@ -25,11 +25,16 @@ type Builder struct {
 }
 
 func (m *machine) lowerFunction(fn *function) {
-	size := 0
-	for _, b := range fn.ir.Blocks {
-		size += len(b.Instrs)
+	size, results := 0, 0
+	for in := range fn.ir.Instrs() {
+		if !in.IsDebug() {
+			size++
+		}
+		if in.Type().Kind != ir.VoidType {
+			results++
+		}
 	}
-	b := &Builder{machine: m, fn: fn, values: make(map[ir.Value][]Reg, size), constants: map[word]Reg{{}: 0}}
+	b := &Builder{machine: m, fn: fn, values: make(map[ir.Value][]Reg, results), constants: map[word]Reg{{}: 0}}
 	fn.regs, fn.code = 1, make([]Op, 0, size<<arith.Bit(m.opts.Observer != nil)+size/8)
 	tree := ir.Dominators(fn.ir)
 	b.loops = findLoops(tree)
@@ -111,7 +116,9 @@ func (b *Builder) lower() {
 	default:
 		result = b.rearrange()
 	}
-	b.values[in] = result
+	if len(result) > 0 {
+		b.values[in] = result
+	}
 	b.observe(Done, in)
 }
 

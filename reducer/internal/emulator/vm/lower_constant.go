@@ -16,13 +16,13 @@ type word struct {
 
 // evaluate returns the words of a constant of type t.
 func (m *machine) evaluate(c *ir.Const, t *ir.Type) []word {
+	if bits, ok := c.Bits(); ok {
+		return []word{{bits: bits}}
+	}
 	s := m.shapeOf(t)
 	words := make([]word, 0, s.words)
 	switch c.Kind {
 	case ir.NumberConst:
-		if bits, ok := c.Bits(); ok {
-			return append(words, word{bits: bits})
-		}
 		if n, ok := new(big.Int).SetString(c.String(), 10); ok && IsWide(t) {
 			for _, limb := range arith.LimbsOf(n, t.Bits) {
 				words = append(words, word{bits: limb})
@@ -130,10 +130,18 @@ func (m *machine) splitIndices(t *ir.Type, indices []ir.Value) (offset uint64, v
 			Unsupported("this getelementptr")
 		}
 		if isConst {
-			offset += uint64(arith.SignExtend(n, m.scalarPart(index.Type().Scalar()).bits)) * m.layout.Size(t)
+			offset += uint64(arith.SignExtend(n, m.scalarPart(index.Type().Scalar()).bits)) * m.strideOf(t)
 		} else {
-			variable = append(variable, scaledIndex{index, m.layout.Size(t)})
+			variable = append(variable, scaledIndex{index, m.strideOf(t)})
 		}
 	}
 	return offset, variable
+}
+
+// strideOf is the layout's Size, which is slow for the bytes that most getelementptrs count in.
+func (m *machine) strideOf(t *ir.Type) uint64 {
+	if t.Kind == ir.IntType && t.Bits == 8 { // which LLVM lets no layout pad
+		return 1
+	}
+	return m.layout.Size(t)
 }

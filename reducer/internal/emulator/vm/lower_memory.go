@@ -124,9 +124,13 @@ func (b *Builder) elementPointer() []Reg {
 func (b *Builder) newAccess(kind failure.Access, t *ir.Type, regs []Reg) *access {
 	size := b.machine.layout.StoreSize(t)
 	natural := uint64(1) << (bits.Len64(max(size, 1)) - 1)
+	promised := b.Instr.Options.Uint("align")
+	if promised == 0 {
+		promised = b.machine.layout.Align(t)
+	}
 	a := &access{
 		kind: kind, size: size, parts: b.machine.memoryShapeOf(t).parts, regs: regs,
-		align: min(cmp.Or(b.Instr.Options.Uint("align"), b.machine.layout.Align(t)), natural, WidestAccess),
+		align: min(promised, natural, WidestAccess),
 		polls: b.Instr.Flags.Has("volatile") || b.Instr.Flags.Has("atomic"),
 	}
 	if kind == failure.Read {

@@ -44,8 +44,9 @@ type Op struct {
 	exec       func(*warp, *Op)
 	d, a, b, c Reg
 	rule       shadowRule
-	guarded    bool   // by a condition that is not among its operands
-	bits       uint8  // the width of the operands
+	guarded    bool  // by a condition that is not among its operands
+	bits       uint8 // the width of the operands
+	lastSite   siteID
 	imm        uint64 // most often the mask of the result's width
 	fn         arith.Func
 	in         *ir.Instr
@@ -55,7 +56,6 @@ type Op struct {
 	call     *callSite // of a call or return
 	exchange *Exchange // of an operation across lanes
 	probe    *probe
-	lastSite siteID
 }
 
 // An edge leads to a block and sets its phis.
