@@ -1,6 +1,7 @@
 package reducer_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,7 +23,7 @@ func TestEveryLoadOfAStatementKeepsItsCause(t *testing.T) {
 		wantThreadIDKept(t, testenv.Shared(t, "corpus", "verdicts", "two-loads-one-statement"))
 	})
 	t.Run("gather", func(t *testing.T) {
-		wantThreadIDKept(t, threeBufferCase(t, `
+		wantThreadIDKept(t, threeBufferCase(t, "", `
 			%big = add i32 %t, 100
 			store i32 %big, ptr %a
 			store i32 2, ptr %b
@@ -43,12 +44,24 @@ func wantThreadIDKept(t *testing.T, dir string) {
 	}
 }
 
+func TestAWrongResultFromTheFirstOfTwoStoresIsReduced(t *testing.T) {
+	dir := threeBufferCase(t, `, "expect": "zeros.bin"`, `
+		store i32 2, ptr %b
+		%v = add i32 %t, 7
+		call void asm sideeffect "st.u32 [$0], $2; st.u32 [$1], $2;", "l,l,r,~{memory}"(ptr %out, ptr %a, i32 %v)`)
+	r, _ := reduceTo(t, dir, reducer.Options{})
+	if r.Failure.Kind != "wrong-result" || r.After.Instructions >= r.Before.Instructions {
+		t.Errorf("got %+v, reduced from %+v to %+v: %q", r.Failure, r.Before, r.After, r.Notes)
+	}
+}
+
 // threeBufferCase writes a case of one thread, whose id is in %t.
-func threeBufferCase(t *testing.T, body string) string {
+func threeBufferCase(t *testing.T, moreOfOut, body string) string {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"launch.json": `{"grid": 1, "block": 1, "args": [{"buffer": "a"}, {"buffer": "b"}, {"buffer": "out"}],
-			"buffers": [{"name": "a", "size": 8}, {"name": "b", "size": 8}, {"name": "out", "size": 64}]}`,
+		"zeros.bin": strings.Repeat("\x00", 64),
+		"launch.json": fmt.Sprintf(`{"grid": 1, "block": 1, "args": [{"buffer": "a"}, {"buffer": "b"}, {"buffer": "out"}],
+			"buffers": [{"name": "a", "size": 8}, {"name": "b", "size": 8}, {"name": "out", "size": 64%s}]}`, moreOfOut),
 		"kernel.ll": `target triple = "nvptx64-nvidia-cuda"
 			declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 			declare <2 x i32> @llvm.masked.gather.v2i32.v2p0(<2 x ptr>, i32, <2 x i1>, <2 x i32>)

@@ -74,7 +74,7 @@ func turnsOf(e *candidate.Evidence) (turns [2]int) {
 // lastWrite returns a wrong result as the failure of the store that a trace has for it, or nil.
 func lastWrite(t *trace.Trace, wrong *failure.Failure) *failure.Failure {
 	for id := trace.ID(t.Len() - 1); id >= 0; id-- {
-		if e := t.Event(id); t.Access(id).Write.Covers(wrong.Object, uint64(wrong.Offset)) {
+		if e := t.Event(id); trace.Covers(t.Access(id).Writes, wrong.Object, uint64(wrong.Offset)) {
 			f := new(*wrong)
 			f.Block, f.Thread = e.Thread.Here.Block, e.Thread.Here.Thread
 			f.Locate(e.Instr, nil)
