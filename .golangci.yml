@@ -44,6 +44,7 @@ linters:
           files: ["**/reducer/internal/launch/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/prose
