@@ -22,6 +22,14 @@ linters:
           list-mode: lax
           files: ["**/reducer/internal/ir/**", "!$test"]
           deny: &ours [{pkg: github.com/gpu-reduce/gpu-reduce, desc: see docs/architecture.md}]
+        ptx:
+          list-mode: lax
+          files: ["**/reducer/internal/ptx/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx
         search:
           list-mode: lax
           files: ["**/reducer/internal/search/**", "!$test"]
@@ -67,6 +75,7 @@ linters:
           files: ["**/reducer/internal/cases/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
@@ -79,6 +88,7 @@ linters:
           files: ["**/reducer/internal/emulator/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
@@ -203,6 +213,7 @@ linters:
           files: ["**/reducer/internal/record/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch

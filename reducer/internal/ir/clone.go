@@ -6,7 +6,7 @@ import "slices"
 // uselistorder directives, which hold only while nothing changes.
 func (m *Module) Clone() *Module {
 	c := new(*m)
-	c.useOrders = nil
+	c.useOrders, c.LiftedFrom = nil, ""
 	c.Groups = slices.Clone(m.Groups)
 	c.Metadata = slices.Clone(m.Metadata)
 	c.Globals = make([]*Global, len(m.Globals))

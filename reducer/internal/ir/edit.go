@@ -73,6 +73,12 @@ func (in *Instr) SetOperand(i int, v Value) {
 	in.link(v)
 }
 
+// SetIndex changes the one index of a getelementptr, which may get another type.
+func (in *Instr) SetIndex(index Value) {
+	in.SetOperand(1, index)
+	in.ops[1].typ = index.Type()
+}
+
 // RemoveArg removes argument i of a call.
 func (in *Instr) RemoveArg(i int) {
 	in.removeOperands(1+i, 2+i)

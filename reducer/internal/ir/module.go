@@ -24,6 +24,8 @@ type Module struct {
 	Funcs      []*Func
 	Groups     []AttrGroup
 	Metadata   []NamedMetadata
+	// LiftedFrom is the PTX that the module was made of, if any. A clone is there to be changed, and has none.
+	LiftedFrom string
 
 	types     []typeDef
 	comdats   []comdat

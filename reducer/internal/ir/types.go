@@ -91,6 +91,9 @@ func Pointer(addrSpace int) *Type {
 // Vector returns the type of n elements.
 func Vector(n uint64, elem *Type) *Type { return spelled(&Type{Kind: VectorType, Len: n, Elem: elem}) }
 
+// Array returns the type [n x elem].
+func Array(n uint64, elem *Type) *Type { return spelled(&Type{Kind: ArrayType, Len: n, Elem: elem}) }
+
 // spelled completes a derived type with its two spellings.
 func spelled(t *Type) *Type {
 	t.text = t.spell(func(part *Type) string { return part.text })

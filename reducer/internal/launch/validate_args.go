@@ -128,3 +128,14 @@ func example(p *ir.Param, layout *ir.Layout) string {
 		return fmt.Sprintf(`{%q: VALUE}`, kind)
 	}
 }
+
+// RetypeArgs gives each argument the kind of its parameter, where they have the
+// same width. It is for PTX, which need not say what is a pointer or a float.
+func (l *Launch) RetypeArgs() {
+	kernel := l.Func()
+	for i := 0; kernel != nil && i < min(len(l.Args), len(kernel.Params)); i++ {
+		if kind := KindOf(kernel.Params[i]); kind != BytesArg && kind.Bits() == l.Args[i].Kind.Bits() {
+			l.Args[i].Kind = kind
+		}
+	}
+}

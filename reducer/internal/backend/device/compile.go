@@ -42,6 +42,9 @@ func (c *Compiler) noteProducer(text string) {
 
 // Image returns PTX or an AMD code object. Arch is for a kernel that names no processor.
 func (c *Compiler) Image(ctx context.Context, l *launch.Launch, arch string) ([]byte, error) {
+	if original := l.Module.LiftedFrom; original != "" {
+		return []byte(original), nil
+	}
 	return c.image(ctx, l, loadable(l).String(), arch)
 }
 

@@ -50,6 +50,9 @@ func (s *Backend) Run(ctx context.Context, l *launch.Launch) (*backend.Outcome, 
 	if err != nil {
 		return nil, err
 	}
+	if l.Module.LiftedFrom != "" { // a script always gets kernel.ll
+		l = l.Clone()
+	}
 	if err := caseio.Write(dir, &cases.Case{Launch: l}, nil); err != nil {
 		return nil, err
 	}

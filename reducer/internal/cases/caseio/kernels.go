@@ -8,10 +8,10 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 )
 
-// LoadKernels reads a case, or a bare .ll or .bc file. The result has a launch,
+// LoadKernels reads a case, or a bare .ll, .bc or .ptx file. The result has a launch,
 // or else a valid module with a kernel.
 func LoadKernels(ctx context.Context, path string) (c *cases.Case, err error) {
-	if ext := filepath.Ext(strings.TrimSuffix(path, ".gz")); ext == ".ll" || ext == ".bc" {
+	if ext := filepath.Ext(strings.TrimSuffix(path, ".gz")); ext == ".ll" || ext == ".bc" || ext == ".ptx" {
 		c = &cases.Case{}
 		c.Module, err = ReadModule(ctx, path)
 	} else {

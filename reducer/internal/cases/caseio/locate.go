@@ -141,6 +141,8 @@ func notACase(name string) error {
 	switch path.Ext(strings.TrimSuffix(name, ".gz")) {
 	case ".ll", ".bc":
 		return faultf(name, "IR alone does not say what fails; add the compiler's command after --, or a RUN line, or put it in a folder with a launch.json")
+	case ".ptx":
+		return faultf(name, "PTX alone does not say what fails; put it in a folder with a launch.json that names it as its module")
 	case ".mneme":
 		return faultf(name, noPrologue)
 	}

@@ -8,6 +8,7 @@ import (
 const (
 	manifestVersion = 1
 	moduleName      = "kernel.ll" // the default, and what Write uses
+	ptxName         = "kernel.ptx"
 
 	exactBounds    = "exact"
 	inferredBounds = "inferred"

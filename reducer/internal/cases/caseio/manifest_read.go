@@ -42,6 +42,9 @@ func loadManifest(ctx context.Context, f *folder, doc *document) (*cases.Case, e
 		}
 	}
 	l := r.launch
+	if l.Module.LiftedFrom != "" {
+		l.RetypeArgs()
+	}
 	if err := l.Validate(); err != nil {
 		return nil, r.blame("", err)
 	}

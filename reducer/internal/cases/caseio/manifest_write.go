@@ -29,11 +29,11 @@ type caseWriter struct {
 // layOut returns the files of an output folder.
 func layOut(c *cases.Case, extra map[string][]byte) (fileSet, error) {
 	w := &caseWriter{files: fileSet{}, taken: map[string]bool{}}
-	for _, reserved := range slices.Concat([]string{manifestName, moduleName, commandName, ledgerName}, reportNames) {
+	for _, reserved := range slices.Concat([]string{manifestName, moduleName, ptxName, commandName, ledgerName}, reportNames) {
 		w.claim(reserved)
 	}
 	for name, data := range extra {
-		if clean, inside := cleanName(name); !inside || clean != name || slices.Contains([]string{manifestName, moduleName, ledgerName}, name) {
+		if clean, inside := cleanName(name); !inside || clean != name || slices.Contains([]string{manifestName, moduleName, ptxName, ledgerName}, name) {
 			return nil, fmt.Errorf("an output cannot hold an extra file named %q", name)
 		}
 		w.claim(name)
@@ -52,7 +52,6 @@ func layOut(c *cases.Case, extra map[string][]byte) (fileSet, error) {
 		return nil, fmt.Errorf("writing %s: %w", manifestName, err)
 	}
 	w.files[manifestName] = launch.BytesOf(text)
-	w.files[moduleName] = launch.BytesOf([]byte(c.Launch.Module.String()))
 	return w.files, nil
 }
 
@@ -97,10 +96,20 @@ func (w *caseWriter) add(stem, ext string, data *launch.Bytes) string {
 	return name
 }
 
+// addModule keeps PTX as it was, for a device to run. A command reads IR.
+func (w *caseWriter) addModule(c *cases.Case) string {
+	name, text := ptxName, c.Launch.Module.LiftedFrom
+	if text == "" || c.Command != nil {
+		name, text = moduleName, c.Launch.Module.String()
+	}
+	w.files[name] = launch.BytesOf([]byte(text))
+	return name
+}
+
 func (w *caseWriter) describe(c *cases.Case) *manifest {
 	l := c.Launch
 	m := &manifest{
-		Version: unsignedNumber(manifestVersion), Module: moduleName, Kernel: l.Kernel,
+		Version: unsignedNumber(manifestVersion), Module: w.addModule(c), Kernel: l.Kernel,
 		Grid: dimValue(l.Grid), Block: dimValue(l.Block), SharedBytes: unsignedNumber(l.SharedBytes),
 		Sources: w.addSources(c),
 	}

@@ -11,11 +11,13 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx/lift"
 )
 
-// parseModule reads IR as text or bitcode.
+// parseModule reads IR as text or bitcode, or PTX.
 func parseModule(ctx context.Context, name string, data []byte) (*ir.Module, error) {
-	const cure = "give LLVM IR, which clang writes with -S -emit-llvm"
+	const cure = "give LLVM IR, which clang writes with -S -emit-llvm, or PTX, which nvcc writes with -ptx"
 	switch kind := sniff(data); {
 	case kind != unknownFormat:
 		return nil, faultf(name, "is a %s file; "+cure, kind)
@@ -25,12 +27,25 @@ func parseModule(ctx context.Context, name string, data []byte) (*ir.Module, err
 		return nil, faultf(name, "is machine code; "+cure)
 	}
 	text := decodeText(data)
+	if ptx.Is(text) {
+		return parsePTX(name, text)
+	}
 	if bytes.IndexByte(text[:min(len(text), sniffBytes)], 0) >= 0 {
 		return nil, faultf(name, "is neither text nor bitcode; "+cure)
 	}
 	m, err := ir.Parse(string(text))
 	if err != nil {
 		return nil, moduleFault(name, false, err)
+	}
+	return m, nil
+}
+
+func parsePTX(name string, text []byte) (*ir.Module, error) {
+	m, err := lift.Link(string(text))
+	if fault, ok := errors.AsType[*ptx.Error](err); ok {
+		return nil, &cases.InputError{File: name, Line: fault.Line, Message: fault.Message}
+	} else if err != nil {
+		return nil, faultf(name, "%v", err)
 	}
 	return m, nil
 }

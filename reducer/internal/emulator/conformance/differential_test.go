@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
 var (
@@ -74,37 +76,67 @@ define half @__truncsfbf2(float %%x) {
 // baselineCPU keeps lli from newer instructions, some of which flush bfloat's subnormals.
 var baselineCPU = "-mcpu=" + cmp.Or(map[string]string{"amd64": "x86-64-v2"}[runtime.GOARCH], "generic")
 
-func TestRandomProgramsAgreeWithLLI(t *testing.T) {
+// A randomProgram is @program with its input.
+type randomProgram struct {
+	text   string
+	slots  []string // the statement whose result each has
+	in     []byte
+	stride int // of a thread's output
+}
+
+func eachRandomProgram(t *testing.T, noLibrary bool, test func(*testing.T, uint64, randomProgram)) {
 	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			declarations := map[string]bool{}
-			program, slots := generate(seed, "program", declarations)
-			program += strings.Join(slices.Sorted(maps.Keys(declarations)), "\n")
-			in, stride := edgyBytes(seed, differentialThreads*inputBytes), len(slots)*slotBytes
-
-			var escaped strings.Builder
-			for _, b := range in {
-				fmt.Fprintf(&escaped, `\%02X`, b)
-			}
-			driver := fmt.Sprintf(hostDriver, len(in), &escaped, differentialThreads*stride, inputBytes, stride, differentialThreads)
-			want := []byte(tool(t, program+driver, "lli-22", "-O0", "-jit-kind=mcjit", baselineCPU))
-
-			module := parse(t, gpus[seed%2].module(program, fmt.Sprintf(`
-				%%mine = getelementptr [%d x i8], ptr %%in, i32 %%tid
-				%%results = getelementptr [%d x i8], ptr %%out, i32 %%tid
-				call void @program(ptr %%mine, ptr %%results)`, inputBytes, stride)))
-			got := results[byte](t, newLaunch(t, module, "k", 1, differentialThreads, input(t, in), output(differentialThreads*stride)))
-			if len(got) != len(want) {
-				t.Fatalf("lli printed %d bytes, want %d", len(want), len(got))
-			}
-			for slot, statement := range slots {
-				for thread := range differentialThreads {
-					at := thread*stride + slot*slotBytes
-					if ours, theirs := got[at:][:slotBytes], want[at:][:slotBytes]; !bytes.Equal(ours, theirs) {
-						t.Fatalf("thread %d has %x, and under lli %x, after\n%s", thread, bytes.TrimRight(ours, "\x00"), bytes.TrimRight(theirs, "\x00"), statement)
-					}
-				}
-			}
+			text, slots := generate(seed, "program", declarations, noLibrary)
+			text += strings.Join(slices.Sorted(maps.Keys(declarations)), "\n")
+			test(t, seed, randomProgram{text, slots, edgyBytes(seed, differentialThreads*inputBytes), len(slots) * slotBytes})
 		})
 	}
+}
+
+func (p randomProgram) kernelFor(g gpu) string {
+	return g.module(p.text, fmt.Sprintf(`
+		%%mine = getelementptr [%d x i8], ptr %%in, i32 %%tid
+		%%results = getelementptr [%d x i8], ptr %%out, i32 %%tid
+		call void @program(ptr %%mine, ptr %%results)`, inputBytes, p.stride))
+}
+
+func (p randomProgram) emulate(t *testing.T, m *ir.Module) []byte {
+	t.Helper()
+	return results[byte](t, newLaunch(t, m, "k", 1, differentialThreads, input(t, p.in), output(differentialThreads*p.stride)))
+}
+
+func (p randomProgram) compare(t *testing.T, got, want []byte) {
+	t.Helper()
+	if len(got) != len(want) {
+		t.Fatalf("got %d bytes, want %d", len(got), len(want))
+	}
+	for slot, statement := range p.slots {
+		for thread := range differentialThreads {
+			at := thread*p.stride + slot*slotBytes
+			if ours, theirs := got[at:][:slotBytes], want[at:][:slotBytes]; !bytes.Equal(ours, theirs) {
+				t.Fatalf("thread %d has %x, want %x, after\n%s", thread, bytes.TrimRight(ours, "\x00"), bytes.TrimRight(theirs, "\x00"), statement)
+			}
+		}
+	}
+}
+
+func TestRandomProgramsAgreeWithLLI(t *testing.T) {
+	eachRandomProgram(t, false, func(t *testing.T, seed uint64, p randomProgram) {
+		var escaped strings.Builder
+		for _, b := range p.in {
+			fmt.Fprintf(&escaped, `\%02X`, b)
+		}
+		driver := fmt.Sprintf(hostDriver, len(p.in), &escaped, differentialThreads*p.stride, inputBytes, p.stride, differentialThreads)
+		want := tool(t, p.text+driver, "lli-22", "-O0", "-jit-kind=mcjit", baselineCPU)
+		p.compare(t, p.emulate(t, parse(t, p.kernelFor(gpus[seed%2]))), []byte(want))
+	})
+}
+
+func TestRandomProgramsSurviveLLCAndTheLifter(t *testing.T) {
+	eachRandomProgram(t, true, func(t *testing.T, seed uint64, p randomProgram) {
+		text := p.kernelFor(nvptx)
+		p.compare(t, p.emulate(t, throughPTX(t, text, fmt.Sprint("-O", seed%3))), p.emulate(t, parse(t, text)))
+	})
 }

@@ -73,6 +73,7 @@ type generator struct {
 	*rand.Rand
 	text         strings.Builder
 	declarations map[string]bool
+	noLibrary    bool    // as on a GPU, where llc has no functions to call for frem, ldexp and some wide integers
 	pool         []value // that dominate what comes next
 	names        int
 	block        string
@@ -259,8 +260,8 @@ func (g *generator) loop(depth int) value {
 }
 
 // generate returns a function, and the statements behind its slots of output.
-func generate(seed uint64, name string, declarations map[string]bool) (text string, slots []string) {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), declarations: declarations}
+func generate(seed uint64, name string, declarations map[string]bool, noLibrary bool) (text string, slots []string) {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), declarations: declarations, noLibrary: noLibrary}
 	g.line("define void @%s(ptr %%in, ptr %%out) {", name)
 	g.label("entry")
 	g.line("%%scratch = alloca [%d x i8], align 16", scratchBytes)

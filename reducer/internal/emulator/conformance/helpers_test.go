@@ -17,6 +17,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx/lift"
 )
 
 // A gpu is a target as the compilers want it named.
@@ -190,4 +191,14 @@ func wantUnknown(t *testing.T, l *launch.Launch, mentions string) ir.Location {
 		t.Fatalf("got %v, want an unknown that mentions %q", err, mentions)
 	}
 	return unknown.At
+}
+
+// throughPTX compiles IR with llc, and lifts what that prints.
+func throughPTX(t *testing.T, text string, flags ...string) *ir.Module {
+	t.Helper()
+	m, err := lift.Link(tool(t, text, "llc-22", append(flags, "-mcpu="+nvptx.arch, "-mattr=+ptx80")...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
 }

@@ -42,7 +42,7 @@ func (g *generator) integerIntrinsic() value {
 		}
 		return g.call(k, oneOf(g, "ctpop", "bitreverse")+suffix, a)
 	case 2:
-		if k.bits > 128 { // too wide for lli
+		if k.bits > 128 || k.bits > 64 && g.noLibrary { // too wide for lli, or for llc
 			return a
 		}
 		return g.call(k, oneOf(g, "fshl", "fshr")+suffix, a, b, g.operand(k))
@@ -61,7 +61,11 @@ func (g *generator) floatArithmetic() value {
 	if g.IntN(8) == 0 {
 		return g.emit(k, "fneg %s", g.operand(k))
 	}
-	return g.binary(oneOf(g, "fadd", "fsub", "fmul", "fdiv", "frem"), g.operand(k), g.operand(k))
+	opcode := oneOf(g, "fadd", "fsub", "fmul", "fdiv", "frem")
+	if opcode == "frem" && g.noLibrary {
+		opcode = "fdiv"
+	}
+	return g.binary(opcode, g.operand(k), g.operand(k))
 }
 
 func (g *generator) floatIntrinsic() value {
@@ -77,6 +81,9 @@ func (g *generator) floatIntrinsic() value {
 	case 3:
 		return g.call(k.integer(1), "is.fpclass"+suffix, a, i32.constant(g.IntN(1024)))
 	case 4:
+		if g.noLibrary {
+			break
+		}
 		k = k.times(0)
 		return g.call(k, "ldexp."+k.suffix()+".i32", g.operand(k), g.resize(g.operand(i8), 32))
 	}
@@ -98,6 +105,9 @@ func (g *generator) conversion() value {
 	float := oneOf(g, single, double).times(integer.n)
 	switch g.IntN(7) {
 	case 0:
+		if g.noLibrary {
+			integer.bits = min(integer.bits, 64)
+		}
 		if integer.bits > 64 { // the one such width that lli converts
 			integer.bits = 128
 		} else if integer.bits <= 16 {
@@ -108,6 +118,9 @@ func (g *generator) conversion() value {
 		integer.bits = min(max(integer.bits, 7), 64)
 		return g.call(integer, oneOf(g, "fptosi", "fptoui")+".sat."+integer.suffix()+"."+float.suffix(), g.operand(float))
 	case 2:
+		if g.noLibrary {
+			break
+		}
 		v, limit := g.operand(float), float.constant("0x4620000000000000") // 2 to the 99th
 		fits := g.compare("fcmp olt", g.call(float, "fabs."+float.suffix(), v), limit)
 		return g.cast("fptosi", g.choose(fits, v, limit), integer.integer(128))

@@ -3,22 +3,23 @@ package nvptx
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx"
 )
 
 // An assembler compiles one piece of inline PTX. It takes straight-line code
 // only, so each PTX register can simply name its latest value.
 type assembler struct {
 	*vm.Builder
-	*ptxStatement                           // being compiled
-	scopes        []map[string]*vm.AsmValue // the innermost last
-	condition     vm.Reg                    // of a guarded statement, or 0
-	carry         vm.Reg                    // 0 until an instruction sets it
+	*ptx.Instruction                           // being compiled
+	unread           ptx.Modifiers             // of that instruction
+	scopes           []map[string]*vm.AsmValue // the innermost last
+	condition        vm.Reg                    // of a guarded statement, or 0
+	carry            vm.Reg                    // 0 until an instruction sets it
 }
 
 func assemble(b *vm.Builder, text string, operands []vm.AsmValue) {
@@ -26,109 +27,32 @@ func assemble(b *vm.Builder, text string, operands []vm.AsmValue) {
 	for i := range operands {
 		p.scopes[0]["$"+strconv.Itoa(i)] = &operands[i]
 	}
-	for _, s := range parsePTX(text) {
-		p.ptxStatement, p.condition = &s, 0
-		switch s.opcode {
-		case "{":
+	body, err := ptx.ParseInline(text)
+	if err != nil {
+		vm.Unsupported("the inline PTX %.80q (%v)", text, err)
+	}
+	p.block(body)
+}
+
+func (p *assembler) block(body ptx.Block) {
+	for _, statement := range body {
+		switch s := statement.(type) {
+		case ptx.Block:
 			p.scopes = append(p.scopes, map[string]*vm.AsmValue{})
-		case "}":
-			p.scopes = p.scopes[:max(len(p.scopes)-1, 1)]
-		case ".reg":
-			p.declare()
-		default:
-			if s.guard != "" {
-				p.condition = p.read(s.guard, ptxTypes["pred"])
+			p.block(s)
+			p.scopes = p.scopes[:len(p.scopes)-1]
+		case *ptx.Variable:
+			p.declare(s)
+		case *ptx.Instruction:
+			p.Instruction, p.unread, p.condition = s, slices.Clone(s.Modifiers), 0
+			if s.Guard != nil {
+				p.condition = p.read(*s.Guard, pred)
 			}
 			p.statement()
-			if len(s.modifiers) > 0 {
-				s.refuse()
+			if len(p.unread) > 0 {
+				p.refuse()
 			}
 		}
-	}
-}
-
-// declare takes names such as a, or r<4> for r0 to r3.
-func (p *assembler) declare() {
-	for _, declared := range p.operands {
-		names := []string{declared}
-		if stem, count, isRange := strings.Cut(strings.TrimSuffix(declared, ">"), "<"); isRange {
-			n, _ := strconv.ParseUint(count, 10, 8)
-			for i := range int(n) {
-				names = append(names, stem+strconv.Itoa(i))
-			}
-		}
-		for _, name := range names {
-			p.scopes[len(p.scopes)-1][name] = &vm.AsmValue{Bits: p.Undefined()}
-		}
-	}
-}
-
-func (p *assembler) lookUp(name string) *vm.AsmValue {
-	for _, scope := range slices.Backward(p.scopes) {
-		if v := scope[name]; v != nil {
-			return v
-		}
-	}
-	return nil
-}
-
-// read returns the value of a register, a special register or an immediate.
-func (p *assembler) read(name string, t ptxType) vm.Reg {
-	if predicate, negated := strings.CutPrefix(name, "!"); negated {
-		return p.Bitwise(ir.Xor, p.read(predicate, t), p.Constant(1))
-	}
-	if v := p.lookUp(name); v != nil {
-		return p.BitField(v.Bits, 0, t.width())
-	}
-	if name == "WARP_SZ" {
-		return p.Constant(warpSize)
-	}
-	if special, ok := strings.CutPrefix(name, "%"); ok {
-		if lowering := specialRegisters[strings.Replace(special, "lanemask_", "lanemask.", 1)]; lowering != nil {
-			return p.BitField(lowering(p.Builder)[0], 0, t.width())
-		}
-	}
-	bits, ok := ptxLiteral(name, t)
-	if !ok {
-		p.refuse()
-	}
-	return p.Constant(bits & arith.LowBits(t.width()))
-}
-
-// source reads operand i.
-func (p *assembler) source(i int, t ptxType) vm.Reg { return p.read(p.operand(i), t) }
-
-// sources reads every operand after the destination.
-func (p *assembler) sources(t ptxType) []vm.Reg {
-	regs := []vm.Reg{p.source(1, t)}
-	for i := 2; i < len(p.operands); i++ {
-		regs = append(regs, p.source(i, t))
-	}
-	return regs
-}
-
-func (p *assembler) write(name string, value vm.AsmValue) {
-	v := p.lookUp(name)
-	switch {
-	case name == "_":
-	case v == nil:
-		p.refuse()
-	case p.condition != 0:
-		*v = vm.AsmValue{Bits: p.Pick(p.condition, value.Bits, v.Bits)}
-	default:
-		*v = value
-	}
-}
-
-// result writes the destination, and after a bar the predicate that some
-// instructions also give.
-func (p *assembler) result(values ...vm.Reg) {
-	names := strings.Split(p.operand(0), "|")
-	if len(names) > len(values) {
-		p.refuse()
-	}
-	for i, name := range names {
-		p.write(name, vm.AsmValue{Bits: values[i]})
 	}
 }
 
@@ -142,7 +66,7 @@ func (p *assembler) guarded(emit func()) {
 }
 
 func (p *assembler) statement() {
-	switch p.opcode {
+	switch p.Opcode {
 	case "mov":
 		p.move()
 	case "cvt":
@@ -151,7 +75,19 @@ func (p *assembler) statement() {
 		p.comparison()
 	case "selp":
 		t := p.takeType()
-		p.result(p.Pick(p.source(3, ptxTypes["pred"]), p.source(1, t), p.source(2, t)))
+		p.result(p.Pick(p.source(3, pred), p.source(1, t), p.source(2, t)))
+	case "slct":
+		t, test := p.takeType(), p.takeType()
+		mode := p.takeMode()
+		isNegative := func(x, _, _ uint64) uint64 {
+			if f := test.Format; f != nil {
+				return arith.Bit(!(f.Decode(mode.Operand(f, x)) >= 0))
+			}
+			return x >> 31
+		}
+		p.result(p.Pick(p.Apply(vm.ScalarOp(1, isNegative), p.source(3, test)), p.source(2, t), p.source(1, t)))
+	case "testp":
+		p.testClass()
 	case "ld", "ldu", "st", "atom", "red", "cvta", "membar", "fence":
 		p.memoryStatement()
 	case "shfl", "vote", "match", "redux", "activemask", "bar", "barrier":
@@ -161,11 +97,13 @@ func (p *assembler) statement() {
 		p.collective()
 	case "trap":
 		p.guarded(func() { p.Fail(failure.Trap, nil) })
-	case "nanosleep", "prefetch", "prefetchu", "pmevent", ".pragma":
-		p.modifiers = nil
+	case "nanosleep", "prefetch", "prefetchu", "pmevent", "applypriority", "discard":
+		p.unread = nil
 	default:
 		if t := p.takeType(); t.Format != nil {
 			p.floatStatement(t)
+		} else if t.count > 1 || slices.Contains(p.unread, "relu") {
+			p.packedIntegers(t)
 		} else {
 			p.result(p.integerStatement(t.Number))
 		}
@@ -175,7 +113,7 @@ func (p *assembler) statement() {
 // move also packs a vector into one register, and unpacks it.
 func (p *assembler) move() {
 	t := p.takeType()
-	to, from := ptxElements(p.operand(0)), ptxElements(p.operand(1))
+	to, from := p.operand(0).Members(), p.operand(1).Members()
 	if v := p.lookUp(from[0]); v != nil && v.Pointer != nil && len(to) == 1 && len(from) == 1 {
 		p.write(to[0], *v)
 		return
@@ -185,7 +123,7 @@ func (p *assembler) move() {
 	}
 	piece := t
 	if len(from) > 1 {
-		piece = ptxType{arith.Number{Bits: t.width() / uint8(len(from))}, 1}
+		piece = unsigned(t.width() / uint8(len(from)))
 	}
 	var pieces []vm.Reg
 	for _, name := range from {
@@ -212,12 +150,12 @@ func (p *assembler) packed(o vm.Op, t ptxType, resultBits uint8, operands []vm.R
 }
 
 func (p *assembler) floatStatement(t ptxType) {
-	fn := p.takeMode().Instruction(p.opcode, t.Format)
+	fn := p.takeMode().Instruction(p.Opcode, t.Format)
 	operands := p.sources(t)
-	if fn == nil || len(operands) == 3 && p.opcode != "fma" && p.opcode != "mad" {
+	if fn == nil || len(operands) == 3 && p.Opcode != "fma" && p.Opcode != "mad" {
 		p.refuse()
 	}
-	if p.opcode == "copysign" { // PTX gives the sign first
+	if p.Opcode == "copysign" { // PTX gives the sign first
 		slices.Reverse(operands)
 	}
 	p.result(p.packed(vm.ScalarOp(t.Bits, fn), t, t.Bits, operands))
@@ -249,40 +187,39 @@ func (p *assembler) filled(r vm.Reg, t ptxType) vm.Reg {
 	return r
 }
 
-var ptxFloatPredicates = map[string]string{
-	"eq": "oeq", "ne": "one", "lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge", "num": "ord",
-	"equ": "ueq", "neu": "une", "ltu": "ult", "leu": "ule", "gtu": "ugt", "geu": "uge", "nan": "uno",
-}
-
-var ptxUnsignedPredicates = map[string]string{
-	"eq": "eq", "ne": "ne", "lt": "ult", "le": "ule", "gt": "ugt", "ge": "uge", "lo": "ult", "ls": "ule", "hi": "ugt", "hs": "uge",
-}
-
 // comparison compiles setp, and set, whose true is 1.0 or all ones.
 func (p *assembler) comparison() {
-	name := p.takeIf(func(m string) bool { return ptxFloatPredicates[m] != "" || ptxUnsignedPredicates[m] != "" })
-	to := ptxTypes["pred"]
-	if p.opcode == "set" {
+	to := pred
+	if p.Opcode == "set" {
 		to = p.takeType()
 	}
-	t := p.takeType()
-	operands := p.sources(t)
+	t, named := p.takeNamedType()
+	predicate, known := p.unread.TakeComparison(named)
+	if !known {
+		p.refuse()
+	}
+	operands := []vm.Reg{p.source(1, t), p.source(2, t)}
 	var holds vm.Reg // a bit for each number
-	switch predicate := ptxUnsignedPredicates[name]; {
-	case len(operands) != 2:
-		p.refuse()
-	case t.Format != nil && ptxFloatPredicates[name] != "":
-		holds = p.packed(vm.CompareFloats(ptxFloatPredicates[name], t.Format), t, 1, operands)
-	case t.Format != nil || predicate == "":
-		p.refuse()
-	case t.Signed:
-		holds = p.Compare(strings.Replace(predicate, "u", "s", 1), t.Bits, operands[0], operands[1])
-	default:
+	if f := t.Format; f != nil {
+		if mode := p.takeMode(); mode != (arith.Mode{}) {
+			flush := vm.ScalarOp(f.Bits, func(x, _, _ uint64) uint64 { return mode.Operand(f, x) })
+			operands = []vm.Reg{p.packed(flush, t, t.Bits, operands[:1]), p.packed(flush, t, t.Bits, operands[1:])}
+		}
+		holds = p.packed(vm.CompareFloats(predicate, f), t, 1, operands)
+	} else {
 		holds = p.Compare(predicate, t.Bits, operands[0], operands[1])
 	}
 	answers := p.Repack([]vm.Reg{holds}, t.count, 1)
-	if p.opcode == "setp" {
-		p.result(append(answers, p.Bitwise(ir.Xor, holds, p.Constant(1)))...)
+	if p.Opcode == "setp" && t.count == 1 {
+		answers = append(answers, p.Bitwise(ir.Xor, holds, p.Constant(1)))
+	}
+	if combine := p.take("and", "or", "xor"); combine != "" {
+		for i, answer := range answers {
+			answers[i] = p.Bitwise(ptxBitwise[combine], answer, p.source(3, pred))
+		}
+	}
+	if p.Opcode == "setp" {
+		p.result(answers...)
 		return
 	}
 	width := to.width() / t.count
@@ -294,4 +231,18 @@ func (p *assembler) comparison() {
 		answers[i] = p.Pick(answer, p.Constant(yes), p.Constant(0))
 	}
 	p.result(p.Repack(answers, width, to.width())[0])
+}
+
+// testClass compiles testp, for which a zero is normal.
+func (p *assembler) testClass() {
+	const subnormal, zero = 0x90, 0x60 // as in llvm.is.fpclass
+	classes := map[string]uint64{
+		"finite": arith.AnyFinite, "infinite": arith.AnyInfinity, "number": arith.AnyFinite | arith.AnyInfinity,
+		"notanumber": arith.AnyNaN, "normal": arith.AnyNormal | zero, "subnormal": subnormal,
+	}
+	wanted, t := classes[p.unread.TakeIf(func(m string) bool { return classes[m] != 0 })], p.takeType()
+	if wanted == 0 || t.Format == nil {
+		p.refuse()
+	}
+	p.result(p.Apply(vm.ScalarOp(1, func(x, _, _ uint64) uint64 { return arith.Bit(t.Format.Class(x)&wanted != 0) }), p.source(1, t)))
 }

@@ -16,15 +16,15 @@ var ptxIntegers = map[string]string{"abs": "abs", "popc": "ctpop", "clz": "ctlz"
 
 // integerStatement returns the result of an arithmetic or logical instruction.
 func (p *assembler) integerStatement(t arith.Number) vm.Reg {
-	own, u32 := ptxType{t, 1}, ptxTypes["u32"]
+	own := ptxType{t, 1}
 	a := p.source(1, own)
 	on := func(fn arith.Func) vm.Reg {
 		operands := p.sources(own)
 		return p.Apply(vm.ScalarOp(t.Bits, fn), operands[:min(len(operands), 3)]...)
 	}
-	switch p.opcode {
+	switch p.Opcode {
 	case "and", "or", "xor":
-		return p.Bitwise(ptxBitwise[p.opcode], a, p.source(2, own))
+		return p.Bitwise(ptxBitwise[p.Opcode], a, p.source(2, own))
 	case "not":
 		return p.Bitwise(ir.Xor, a, p.Constant(arith.LowBits(t.Bits)))
 	case "shl":
@@ -32,6 +32,9 @@ func (p *assembler) integerStatement(t arith.Number) vm.Reg {
 	case "shr":
 		return p.Apply(vm.ScalarOp(t.Bits, func(x, n, _ uint64) uint64 { return arith.ExtractBits(t, x, n, 64) }), a, p.source(2, u32))
 	case "add", "addc", "sub", "subc":
+		if t.Signed && len(p.Opcode) == 3 && p.take("sat") != "" {
+			return on(arith.Integer("s"+p.Opcode+".sat", t.Bits))
+		}
 		return p.sum(t, a, p.source(2, own))
 	case "mul":
 		product, _ := p.product(t)
@@ -40,12 +43,22 @@ func (p *assembler) integerStatement(t arith.Number) vm.Reg {
 		product, width := p.product(t)
 		wide := arith.Number{Bits: width}
 		return p.sum(wide, product, p.source(3, ptxType{wide, 1}))
+	case "mul24", "mad24":
+		shift := 16 * arith.Bit(p.take("lo", "hi") == "hi")
+		adds := arith.Bit(p.Opcode == "mad24")
+		factor := arith.Number{Bits: 24, Signed: t.Signed}
+		return on(func(a, b, c uint64) uint64 {
+			product := factor.Widen(a&arith.LowBits(24)) * factor.Widen(b&arith.LowBits(24)) >> shift
+			return product + c*adds
+		})
+	case "cnot":
+		return on(func(x, _, _ uint64) uint64 { return arith.Bit(x == 0) })
 	case "neg":
 		return on(func(x, _, _ uint64) uint64 { return -x })
 	case "min", "max":
-		return on(arith.Combine(p.opcode, t))
+		return on(arith.Combine(p.Opcode, t))
 	case "abs", "popc", "clz", "brev":
-		return on(arith.Integer(ptxIntegers[p.opcode], t.Bits))
+		return on(arith.Integer(ptxIntegers[p.Opcode], t.Bits))
 	case "sad":
 		return on(arith.AddDistance(t.Bits, t.Signed))
 	case "prmt":
@@ -91,13 +104,13 @@ func (p *assembler) product(t arith.Number) (product vm.Reg, width uint8) {
 // sum adds or subtracts, with the carry that addc takes and .cc leaves.
 func (p *assembler) sum(t arith.Number, a, b vm.Reg) vm.Reg {
 	var carry vm.Reg
-	if p.opcode[len(p.opcode)-1] == 'c' {
+	if p.Opcode[len(p.Opcode)-1] == 'c' {
 		carry = p.carry
 		if carry == 0 {
 			vm.Unsupported("a carry flag that passes from one piece of inline PTX to another")
 		}
 	}
-	result, carried := p.AddWithCarry(p.opcode[0] == 's', t.Bits, a, b, carry)
+	result, carried := p.AddWithCarry(p.Opcode[0] == 's', t.Bits, a, b, carry)
 	if p.condition == 0 && p.take("cc") != "" {
 		p.carry = carried
 	}
@@ -118,7 +131,7 @@ func findBit(t arith.Number, asShift bool) arith.Func {
 }
 
 func (p *assembler) insertBits(t ptxType) vm.Reg {
-	first, n := p.source(3, ptxTypes["u8"]), p.source(4, ptxTypes["u8"])
+	first, n := p.source(3, unsigned(8)), p.source(4, unsigned(8))
 	mask := p.Apply(vm.ScalarOp(t.Bits, func(first, n, _ uint64) uint64 { return (1<<n - 1) << first }), first, n)
 	field := p.Apply(vm.ScalarOp(t.Bits, func(x, first, mask uint64) uint64 { return x << first & mask }), p.source(1, t), first, mask)
 	return p.Bitwise(ir.Or, field, p.Bitwise(ir.And, p.source(2, t), p.Bitwise(ir.Xor, mask, p.Constant(arith.LowBits(64)))))
@@ -168,7 +181,7 @@ var videoComparisons = map[string]func(a, b int64) bool{
 // video returns the function of an instruction on two halves or four bytes,
 // whose first type has been taken. It refuses any other.
 func (p *assembler) video(first arith.Number) arith.Func {
-	name, bits := strings.TrimRight(p.opcode, "24"), map[byte]uint8{'2': 16, '4': 8}[p.opcode[len(p.opcode)-1]]
+	name, bits := strings.TrimRight(p.Opcode, "24"), map[byte]uint8{'2': 16, '4': 8}[p.Opcode[len(p.Opcode)-1]]
 	operation, result, left := videoOps[name], first, first
 	if holds := videoComparisons[p.take("eq", "ne", "lt", "le", "gt", "ge")]; name == "vset" && holds != nil {
 		operation = func(a, b int64) int64 { return int64(arith.Bit(holds(a, b))) }
@@ -191,4 +204,19 @@ func (p *assembler) video(first arith.Number) arith.Func {
 		}
 		return packed
 	}
+}
+
+// packedIntegers compiles add, min and max on two halves, and their forms that turn a negative result into 0.
+func (p *assembler) packedIntegers(t ptxType) {
+	fn, relu := arith.Combine(p.Opcode, t.Number), p.take("relu") != ""
+	if fn == nil {
+		p.refuse()
+	}
+	p.result(p.packed(vm.ScalarOp(t.Bits, func(a, b, _ uint64) uint64 {
+		result := fn(a, b, 0)
+		if relu && int64(t.Widen(result)) < 0 {
+			return 0
+		}
+		return result
+	}), t, t.Bits, p.sources(t)))
 }

@@ -1,32 +1,25 @@
 package nvptx
 
 import (
-	"slices"
-	"strconv"
-	"strings"
-
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/builtin"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx"
 )
 
-var ptxWindows = map[string]uint64{"global": 0, "const": 0, "shared": vm.SharedWindow, "shared::cta": vm.SharedWindow, "local": vm.PrivateWindow}
-
-func isCacheHint(modifier string) bool {
-	return slices.Contains([]string{"ca", "cg", "cs", "lu", "cv", "nc", "wb", "wt", "weak", "noftz"}, modifier) ||
-		strings.HasPrefix(modifier, "L1::") || strings.HasPrefix(modifier, "L2::")
-}
+var ptxWindows = map[ptx.Space]uint64{ptx.Shared: vm.SharedWindow, ptx.Local: vm.PrivateWindow}
 
 func (p *assembler) memoryStatement() {
-	p.modifiers = slices.DeleteFunc(p.modifiers, isCacheHint)
-	window := ptxWindows[p.takeIf(func(m string) bool { _, ok := ptxWindows[m]; return ok })]
+	p.unread.DropCacheHints()
+	p.take("noftz")
+	window := ptxWindows[p.unread.TakeSpace()]
 	ordering, reach := p.take("volatile", "relaxed", "acquire", "release", "acq_rel", "sc"), vm.DeviceScope
 	if p.take("cta", "cluster", "gpu", "gl", "sys") == "cta" {
 		reach = vm.BlockScope
 	}
 	switch {
-	case p.opcode == "membar", p.opcode == "fence":
+	case p.Opcode == "membar", p.Opcode == "fence":
 		if ordering != "acquire" {
 			p.guarded(func() { p.Fence(reach) })
 		}
@@ -40,7 +33,7 @@ func (p *assembler) memoryStatement() {
 }
 
 func (p *assembler) access(window uint64) {
-	switch p.opcode {
+	switch p.Opcode {
 	case "cvta":
 		p.convertAddress(window)
 	case "ld", "ldu":
@@ -66,21 +59,19 @@ func (p *assembler) access(window uint64) {
 
 // transfer returns the type of the registers in operand i of a load or store,
 // that of the memory, and the registers.
-func (p *assembler) transfer(i int) (ptxType, *ir.Type, []string) {
+func (p *assembler) transfer(i int) (ptxType, *ir.Type, []ptx.Operand) {
 	p.take("v2", "v4", "v8")
-	t, names := p.takeType(), ptxElements(p.operand(i))
+	t, names := p.takeType(), p.operand(i).Members()
 	return t, ir.Vector(uint64(len(names)), ir.Int(int(t.width()))), names
 }
 
 // address returns the pointer for an operand such as [$1+8].
 func (p *assembler) address(i int, window uint64) []vm.Reg {
-	name, displacement, _ := strings.Cut(strings.Trim(p.operand(i), "[]"), "+")
-	base := p.lookUp(name)
-	offset, err := strconv.ParseInt(displacement, 0, 64)
-	if base == nil || err != nil && displacement != "" {
+	o := p.operand(i)
+	if o.Kind != ptx.Address || len(o.Elements) != 1 || p.lookUp(o.Elements[0]) == nil {
 		p.refuse()
 	}
-	return p.Displaced(p.AsmPointer(*base, window), uint64(offset))
+	return p.Displaced(p.AsmPointer(*p.lookUp(o.Elements[0]), window), o.Elements[0].Value)
 }
 
 // convertAddress compiles cvta, which leads from a window's address to the generic one or back.
@@ -92,10 +83,10 @@ func (p *assembler) convertAddress(window uint64) {
 	}
 	if !toWindow {
 		pointer := p.AsmPointer(*from, window)
-		p.write(p.operands[0], vm.AsmValue{Bits: pointer[0], Pointer: pointer})
+		p.write(p.Operands[0], vm.AsmValue{Bits: pointer[0], Pointer: pointer})
 		return
 	}
-	p.write(p.operands[0], vm.AsmValue{Bits: p.Apply(p.InWindow(window, t.Bits), from.Bits), Pointer: from.Pointer})
+	p.write(p.Operands[0], vm.AsmValue{Bits: p.Apply(p.InWindow(window, t.Bits), from.Bits), Pointer: from.Pointer})
 }
 
 var ptxAtomics = map[string]string{
@@ -105,8 +96,8 @@ var ptxAtomics = map[string]string{
 
 // atomicStatement compiles atom, and red, which has no result.
 func (p *assembler) atomicStatement(window uint64) {
-	operation, t := ptxAtomics[p.takeIf(func(m string) bool { return ptxAtomics[m] != "" })], p.takeType()
-	first := int(arith.Bit(p.opcode == "atom"))
+	operation, t := ptxAtomics[p.unread.TakeIf(func(m string) bool { return ptxAtomics[m] != "" })], p.takeType()
+	first := int(arith.Bit(p.Opcode == "atom"))
 	pointer := p.address(first, window)
 	x := p.Repack([]vm.Reg{p.source(first+1, t)}, t.width(), t.Bits)
 	y := x
@@ -119,36 +110,35 @@ func (p *assembler) atomicStatement(window uint64) {
 	}
 	var old []vm.Reg
 	p.guarded(func() { old = p.Atomic(operation, pointer, ir.Vector(uint64(t.count), ir.Int(int(t.Bits))), fn, x, y) })
-	if p.opcode == "atom" {
+	if p.Opcode == "atom" {
 		p.result(p.Repack(old, t.Bits, t.width())[0])
 	}
 }
 
 // collective compiles the instructions that involve other threads.
 func (p *assembler) collective() {
-	b32 := ptxTypes["b32"]
 	members := func(i int) vm.Reg {
 		if p.take("sync") == "" {
 			return 0
 		}
-		return p.source(i, b32)
+		return p.source(i, u32)
 	}
 	switch {
-	case p.opcode == "activemask":
+	case p.Opcode == "activemask":
 		p.takeType()
 		p.result(p.ActiveLanes()...)
-	case p.opcode == "shfl":
+	case p.Opcode == "shfl":
 		mode, t := p.take("up", "down", "bfly", "idx"), p.takeType()
 		p.result(shuffle(p.Builder, mode, members(4), [3]vm.Reg{p.source(1, t), p.source(2, t), p.source(3, t)})...)
-	case p.opcode == "vote":
+	case p.Opcode == "vote":
 		mode, t := p.take("ballot", "all", "any", "uni"), p.takeType()
 		if mode == "" {
 			p.refuse()
 		}
-		p.result(builtin.Vote(p.Builder, mode, members(2), p.source(1, ptxTypes["pred"]), t.Bits))
-	case p.opcode == "match":
+		p.result(builtin.Vote(p.Builder, mode, members(2), p.source(1, pred), t.Bits))
+	case p.Opcode == "match":
 		p.result(match(p.Builder, p.take("any", "all"), members(2), p.source(1, p.takeType()))...)
-	case p.opcode == "redux":
+	case p.Opcode == "redux":
 		operation, t := p.take("add", "min", "max", "and", "or", "xor"), p.takeType()
 		combine := arith.Combine(operation, t.Number)
 		if combine == nil {
@@ -169,18 +159,18 @@ func (p *assembler) barrierStatement() {
 	if mode == "" {
 		p.refuse()
 	}
-	flags := barrierFlags[mode] | barrierFlags[p.take("aligned")] | vm.AlignedBarrier*arith.Bit(p.opcode == "bar")
-	first, end := 0, len(p.operands)
+	flags := barrierFlags[mode] | barrierFlags[p.take("aligned")] | vm.AlignedBarrier*arith.Bit(p.Opcode == "bar")
+	first, end := 0, len(p.Operands)
 	var threads, predicate vm.Reg
 	if mode == "red" {
 		flags |= barrierFlags[p.take("popc", "and", "or")]
 		p.takeType()
-		first, end, predicate = 1, end-1, p.source(max(end-1, 2), ptxTypes["pred"])
+		first, end, predicate = 1, end-1, p.source(max(end-1, 2), pred)
 	}
 	if end-first > 1 {
-		threads = p.source(first+1, ptxTypes["b32"])
+		threads = p.source(first+1, u32)
 	}
-	if result := p.Barrier(flags, p.source(first, ptxTypes["b32"]), threads, predicate); result != nil {
+	if result := p.Barrier(flags, p.source(first, u32), threads, predicate); result != nil {
 		p.result(result...)
 	}
 }
