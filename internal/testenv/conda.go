@@ -13,14 +13,28 @@ import (
 // machine has micromamba, so without that the test skips even when strict.
 func Conda(t testing.TB, name string) string {
 	t.Helper()
-	path, err := exec.LookPath(filepath.Join(Root(), ".tools", "conda", "bin", name))
+	return fromConda(t, "conda", name)
+}
+
+// Nvcc returns the path of nvcc 12 or 13, and skips as Conda does. The toolkit's
+// other programs lie beside it.
+func Nvcc(t testing.TB, major int) string {
+	t.Helper()
+	path := fromConda(t, "cuda"+strconv.Itoa(major), "nvcc")
+	Tool(t, "g++")
+	return path
+}
+
+func fromConda(t testing.TB, prefix, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(filepath.Join(Root(), ".tools", prefix, "bin", name))
 	if err == nil {
 		return path
 	}
 	if _, err := exec.LookPath("micromamba"); err != nil {
 		t.Skip(name + " comes from conda-forge, and micromamba is not installed")
 	}
-	missing(t, "tools", name+" is not in .tools/conda; scripts/test installs it")
+	missing(t, "tools", name+" is not in .tools/"+prefix+"; scripts/test installs it")
 	return ""
 }
 
