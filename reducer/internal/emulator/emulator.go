@@ -49,11 +49,33 @@ const (
 // Run executes a valid launch as if block after block, and leaves it unchanged.
 // The error is an *UnknownError, the observer's or the context's.
 func Run(ctx context.Context, l *launch.Launch, opts Options) (*Result, error) {
+	target, err := targetOf(l)
+	if err != nil {
+		return nil, err
+	}
+	return vm.Run(ctx, l, target, opts)
+}
+
+// Initialise runs nothing, and so needs no arguments: the result has the variables
+// as a loader leaves them. A Global with an Address and no Data keeps its initialiser.
+//
+// Nothing else lasts from one launch to the next. To give several one device,
+// place every variable, and hand on Result.Contents and Result.Allocated. Each
+// launch is then a case that replays by itself. A function's address follows from its name.
+func Initialise(l *launch.Launch) (*Result, error) {
+	target, err := targetOf(l)
+	if err != nil {
+		return nil, err
+	}
+	return vm.Initialise(l, target)
+}
+
+func targetOf(l *launch.Launch) (*vm.Target, error) {
 	switch gpu.ArchOf(l.Module) {
 	case gpu.NVPTX:
-		return vm.Run(ctx, l, nvptx.Target(), opts)
+		return nvptx.Target(l), nil
 	case gpu.AMDGPU:
-		return vm.Run(ctx, l, amdgpu.Target(l), opts)
+		return amdgpu.Target(l), nil
 	}
 	return nil, &UnknownError{Reason: fmt.Sprintf("the emulator runs nvptx64 and amdgcn code, and this module's target triple is %q", l.Module.Triple)}
 }

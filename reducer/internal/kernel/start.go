@@ -17,6 +17,9 @@ func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, er
 	l, f := new(*r.original), r.failure
 	l.Buffers = withoutExpect(l.Buffers)
 	c := candidate.New(l)
+	if l.Cooperative { // no block gets far alone
+		return c, nil
+	}
 	c.Only = []launch.Dim{f.Block}
 	if f.Other != nil && f.Other.Block != f.Block {
 		c.Only = append(c.Only, f.Other.Block)
@@ -41,8 +44,11 @@ func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, er
 	for _, g := range l.Module.Globals {
 		data := before.Contents(failure.Object{Storage: failure.Variable, Symbol: g.Name})
 		if data != nil && g.Keyword == "global" {
-			l.Globals = slices.DeleteFunc(l.Globals, func(old launch.Global) bool { return old.Name == g.Name })
-			l.Globals = append(l.Globals, launch.Global{Name: g.Name, Data: data})
+			if i := slices.IndexFunc(l.Globals, func(old launch.Global) bool { return old.Name == g.Name }); i >= 0 {
+				l.Globals[i].Data = data
+			} else {
+				l.Globals = append(l.Globals, launch.Global{Name: g.Name, Data: data})
+			}
 		}
 	}
 	return c, nil

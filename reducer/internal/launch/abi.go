@@ -68,9 +68,9 @@ func (a Arg) Encode(size, address uint64) []byte {
 	return data
 }
 
-// Variables returns the variables in device memory that the kernel can reach by name.
+// Variables returns the variables in device memory that the kernel can reach.
 func (l *Launch) Variables() []*ir.Global {
-	used := l.Module.Reachable(l.Kernel)
+	used := l.Module.Reachable(l.Roots()...)
 	var variables []*ir.Global
 	for _, g := range l.Module.Globals {
 		if used[g.Name] && InDeviceMemory(g) {

@@ -51,7 +51,10 @@ type Launch struct {
 	Buffers     []Buffer
 	Args        []Arg // one for each parameter of the kernel
 	Globals     []Global
+	Textures    []Texture
 	Bounds      Bounds
+	// Cooperative lets the blocks meet at grid barriers.
+	Cooperative bool
 }
 
 // Bounds says how well the buffers' extents are known.
@@ -75,6 +78,8 @@ type Buffer struct {
 type Global struct {
 	Name string
 	Data *Bytes
+	// Address, if not 0, places the variable, which a kernel can then reach through a pointer alone.
+	Address uint64
 }
 
 // ArgKind says how an argument is given. Its values are the keys of launch.json.
@@ -107,6 +112,7 @@ func (l *Launch) Clone() *Launch {
 	c := *l
 	c.Module = l.Module.Clone()
 	c.Buffers, c.Args, c.Globals = slices.Clone(l.Buffers), slices.Clone(l.Args), slices.Clone(l.Globals)
+	c.Textures = slices.Clone(l.Textures)
 	return &c
 }
 
@@ -115,6 +121,17 @@ func (l *Launch) Target() gpu.Target { return gpu.TargetOf(l.Module, l.Func()) }
 
 // Func returns the kernel.
 func (l *Launch) Func() *ir.Func { return l.Module.Func(l.Kernel) }
+
+// Roots returns the symbols from which all that the launch needs can be reached.
+func (l *Launch) Roots() []string {
+	roots := []string{l.Kernel}
+	for _, g := range l.Globals {
+		if g.Address != 0 {
+			roots = append(roots, g.Name)
+		}
+	}
+	return roots
+}
 
 // Buffer returns the buffer with the given name, or nil.
 func (l *Launch) Buffer(name string) *Buffer {

@@ -57,9 +57,21 @@ func (l *Launch) Unpinned() *Launch {
 // NeedsAddresses reports whether memory or an argument seems to point at a placed buffer.
 func (l *Launch) NeedsAddresses() bool {
 	// A pointer may lie outside its object, as that to an array section a[n:m] does.
-	const reach = 1 << 30
+	return l.pointsInto(l.Buffers, 1<<30)
+}
+
+// NeedsVariableAddresses reports the same of placed variables, which no driver can put where they were.
+func (l *Launch) NeedsVariableAddresses() bool {
+	var variables []Buffer
+	for _, g := range l.Globals {
+		variables = append(variables, Buffer{Address: g.Address, Data: g.Data})
+	}
+	return l.pointsInto(variables, 0)
+}
+
+func (l *Launch) pointsInto(objects []Buffer, reach uint64) bool {
 	low, high := uint64(math.MaxUint64), uint64(0)
-	for _, b := range l.Buffers {
+	for _, b := range objects {
 		if b.Address != 0 {
 			low, high = min(low, b.Address-min(b.Address, reach)), max(high, b.Address+b.Data.Size()+reach)
 		}
@@ -70,7 +82,7 @@ func (l *Launch) NeedsAddresses() bool {
 	holdsAddress := func(data []byte) bool {
 		for ; len(data) >= 8; data = data[1:] { // a packed struct need not align it
 			word := binary.LittleEndian.Uint64(data)
-			if word >= low && word <= high && slices.ContainsFunc(l.Buffers, func(b Buffer) bool { return word-b.Address+reach <= b.Data.Size()+2*reach }) {
+			if word >= low && word <= high && slices.ContainsFunc(objects, func(b Buffer) bool { return word-b.Address+reach <= b.Data.Size()+2*reach }) {
 				return true
 			}
 		}

@@ -35,7 +35,7 @@ func faultf(field, format string, args ...any) error {
 // contradicts itself or its module. Whatever runs a launch relies on it. An
 // empty Kernel is set to the module's only kernel.
 func (l *Launch) Validate() error {
-	for _, check := range []func() error{l.checkKernel, l.checkShape, l.checkBuffers, l.checkAddresses, l.checkArgs, l.checkGlobals} {
+	for _, check := range []func() error{l.checkKernel, l.checkShape, l.checkBuffers, l.checkAddresses, l.checkArgs, l.checkGlobals, l.checkTextures} {
 		if err := check(); err != nil {
 			return err
 		}

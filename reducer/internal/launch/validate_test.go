@@ -32,7 +32,7 @@ func testLaunch(t *testing.T, module string) *Launch {
 	return &Launch{
 		Module: m, Kernel: "_Z5scalePfi", Grid: Dim{2, 1, 1}, Block: Dim{32, 1, 1},
 		Buffers: []Buffer{{Name: "input", Address: 0x1000, Data: Zeros(16)}, {Name: "output", Address: 0x1010, Data: Zeros(8), Expect: Zeros(8)}},
-		Globals: []Global{{"table", Zeros(16)}, {"open", Zeros(40)}},
+		Globals: []Global{{Name: "table", Data: Zeros(16)}, {Name: "open", Data: Zeros(40)}},
 		Args: []Arg{
 			{Kind: BufferArg, Buffer: "input"}, {Kind: I64Arg, Bits: math.MaxUint64}, {Kind: BytesArg, Bytes: make([]byte, 16)},
 			{Kind: I8Arg, Bits: 1}, {Kind: BytesArg, Bytes: make([]byte, 2)}, {Kind: PointerArg},

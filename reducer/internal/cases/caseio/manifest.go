@@ -3,6 +3,7 @@ package caseio
 import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 const (
@@ -23,8 +24,10 @@ type manifest struct {
 	Block       jsontext.Value    `json:"block"`
 	SharedBytes number            `json:"shared_bytes"`
 	Bounds      string            `json:"bounds,omitzero"`
+	Cooperative bool              `json:"cooperative,omitzero"`
 	Buffers     []bufferEntry     `json:"buffers"`
 	Globals     []globalEntry     `json:"globals,omitempty"`
+	Textures    []launch.Texture  `json:"textures,omitempty"`
 	Args        []argEntry        `json:"args"`
 	Sources     map[string]string `json:"sources,omitzero"` // from the name in debug information to a file
 }
@@ -38,8 +41,9 @@ type bufferEntry struct {
 }
 
 type globalEntry struct {
-	Name string `json:"name"`
-	Size number `json:"size,omitzero"`
+	Name    string `json:"name"`
+	Size    number `json:"size,omitzero"`
+	Address number `json:"address,omitzero"`
 	contents
 }
 

@@ -69,7 +69,7 @@ func (r *manifestReader) readFields() (err error) {
 	if err := r.decode(m, json.RejectUnknownMembers(true)); err != nil {
 		return err
 	}
-	l.Kernel = m.Kernel
+	l.Kernel, l.Cooperative, l.Textures = m.Kernel, m.Cooperative, m.Textures
 	if l.Grid, err = parseDim(m.Grid); err != nil {
 		return r.blame("grid", err)
 	}
@@ -236,7 +236,14 @@ func (r *manifestReader) readGlobals(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.launch.Globals = append(r.launch.Globals, launch.Global{Name: entry.Name, Data: data})
+		g := launch.Global{Name: entry.Name, Data: data}
+		if given(entry.Address) {
+			g.Address, err = parseInteger(entry.Address, 0, math.MaxUint64)
+			if err != nil {
+				return r.blame(field+".address", err)
+			}
+		}
+		r.launch.Globals = append(r.launch.Globals, g)
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func layOut(c *cases.Case, extra map[string][]byte) (fileSet, error) {
 		w.claim(reserved)
 	}
 	for name, data := range extra {
-		if clean, inside := cleanName(name); !inside || clean != name || slices.Contains([]string{manifestName, moduleName, ptxName, ledgerName}, name) {
+		if clean, inside := cleanName(name); !inside || clean != name || slices.Contains([]string{manifestName, moduleName, ledgerName}, name) {
 			return nil, fmt.Errorf("an output cannot hold an extra file named %q", name)
 		}
 		w.claim(name)
@@ -99,7 +99,7 @@ func (w *caseWriter) add(stem, ext string, data *launch.Bytes) string {
 // addModule keeps PTX as it was, for a device to run. A command reads IR.
 func (w *caseWriter) addModule(c *cases.Case) string {
 	name, text := ptxName, c.Launch.Module.LiftedFrom
-	if text == "" || c.Command != nil {
+	if text == "" || c.Command != nil || w.files[ptxName] != nil {
 		name, text = moduleName, c.Launch.Module.String()
 	}
 	w.files[name] = launch.BytesOf([]byte(text))
@@ -111,7 +111,7 @@ func (w *caseWriter) describe(c *cases.Case) *manifest {
 	m := &manifest{
 		Version: unsignedNumber(manifestVersion), Module: w.addModule(c), Kernel: l.Kernel,
 		Grid: dimValue(l.Grid), Block: dimValue(l.Block), SharedBytes: unsignedNumber(l.SharedBytes),
-		Sources: w.addSources(c),
+		Cooperative: l.Cooperative, Textures: l.Textures, Sources: w.addSources(c),
 	}
 	if l.Bounds == launch.InferredBounds {
 		m.Bounds = inferredBounds
@@ -127,7 +127,11 @@ func (w *caseWriter) describe(c *cases.Case) *manifest {
 		m.Buffers = append(m.Buffers, entry)
 	}
 	for _, g := range l.Globals {
-		m.Globals = append(m.Globals, globalEntry{g.Name, unsignedNumber(g.Data.Size()), w.addContents(g.Name, ".global.bin", g.Data)})
+		entry := globalEntry{Name: g.Name, Size: unsignedNumber(g.Data.Size()), contents: w.addContents(g.Name, ".global.bin", g.Data)}
+		if g.Address != 0 {
+			entry.Address = hexNumber(g.Address)
+		}
+		m.Globals = append(m.Globals, entry)
 	}
 	for _, arg := range l.Args {
 		m.Args = append(m.Args, describeArg(arg))

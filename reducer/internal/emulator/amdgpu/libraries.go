@@ -76,11 +76,14 @@ var ockl = vm.Table{
 		t := numberOf(b, b.Instr, "_i")
 		return b.OnArgs(vm.ScalarOp(t.Bits, arith.MultiplyHigh(t.Bits, t.Signed)))
 	},
-	"dm_alloc":          (*vm.Builder).Malloc,
-	"dm_dealloc":        (*vm.Builder).Free,
-	"printf* fprintf*":  builtin.Zero,
-	"hostcall_preview":  hostCall(0),
-	"hostcall_internal": hostCall(1),
+	"dm_alloc":               (*vm.Builder).Malloc,
+	"dm_dealloc":             (*vm.Builder).Free,
+	"printf_begin":           beginMessage,
+	"printf_append_args":     appendNumbers,
+	"printf_append_string_n": appendString,
+	"printf* fprintf*":       builtin.Zero,
+	"hostcall_preview":       hostCall(0),
+	"hostcall_internal":      hostCall(1),
 
 	"cyclectr_u64 steadyctr_u64 memtime_u64 memrealtime_u64": builtin.Clock(64),
 }.With("", dotProducts).

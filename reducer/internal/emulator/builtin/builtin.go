@@ -4,8 +4,6 @@
 package builtin
 
 import (
-	"strings"
-
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -50,17 +48,12 @@ var general = vm.Table{
 	},
 }
 
-// libc drops the text of printf, in each form that the compilers lower it to.
+// libc drops the text of the forms of printf that OpenMP uses.
 var libc = vm.Table{
 	"malloc _Znwm _Znam":                 (*vm.Builder).Malloc,
 	"free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm": (*vm.Builder).Free,
 	"printf puts rpc_fprintf":            Zero,
-	"vprintf": func(b *vm.Builder) []vm.Reg { // CUDA's counts its arguments
-		format := b.PointerArg(0)
-		return b.PerThread(func(t vm.Thread) uint64 {
-			return uint64(strings.Count(strings.ReplaceAll(t.Text(format), "%%", ""), "%"))
-		})
-	},
+	"vprintf":                            vprintf,
 	"__assertfail __assert_fail __assert_fail_internal": Effect(func(b *vm.Builder) { b.Fail(failure.Assert, b.PointerArg(0)) }),
 }
 

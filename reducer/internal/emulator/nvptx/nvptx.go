@@ -11,13 +11,28 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 const warpSize = 32
 
-// Target returns the target for NVPTX launches.
-func Target() *vm.Target {
-	return &vm.Target{WarpSize: warpSize, Builtins: Builtins, Assemble: assemble}
+// gridWorkspace is where the driver tells cooperative groups to keep a size and a barrier, of four bytes each.
+const gridWorkspace = 0x4800_0000_0000
+
+// Target returns the target for an NVPTX launch.
+func Target(l *launch.Launch) *vm.Target {
+	t := &vm.Target{WarpSize: warpSize, Builtins: Builtins, Assemble: assemble, GridBarrier: gridWorkspace + 4}
+	if l.Cooperative {
+		t.HostObjects = []vm.HostObject{{Name: "the grid's barrier", Data: launch.Zeros(8), Address: gridWorkspace}}
+	}
+	return t
+}
+
+// workspaceHalf reads 32 bits of that address, which is null unless the launch is cooperative.
+func workspaceHalf(shift int) vm.Lowering {
+	return func(b *vm.Builder) []vm.Reg {
+		return []vm.Reg{b.Constant(uint64(gridWorkspace) >> shift & arith.LowBits(32) * arith.Bit(b.Launch().Cooperative))}
+	}
 }
 
 // Builtins has every function that an NVPTX module may call without defining it.
@@ -40,6 +55,7 @@ var general = vm.Table{
 
 	"membar.cta":           builtin.Fence(vm.BlockScope),
 	"membar.gl membar.sys": builtin.Fence(vm.DeviceScope),
+	"exit":                 (*vm.Builder).Exit,
 	"nanosleep":            builtin.Nothing,
 	"isspacep.shared":      builtin.PointsInto(vm.SharedWindow),
 	"isspacep.local":       builtin.PointsInto(vm.PrivateWindow),
@@ -67,6 +83,8 @@ var specialRegisters = vm.Table{
 	"lanemask.le": builtin.PerThread(func(t vm.Thread) uint64 { return 2<<t.Lane - 1 }),
 	"lanemask.ge": builtin.PerThread(func(t vm.Thread) uint64 { return 1<<32 - 1<<t.Lane }),
 	"lanemask.gt": builtin.PerThread(func(t vm.Thread) uint64 { return 1<<32 - 2<<t.Lane }),
+	"envreg1":     workspaceHalf(32),
+	"envreg2":     workspaceHalf(0),
 	"clock":       builtin.Clock(32),
 	"clock64":     builtin.Clock(64),
 	"globaltimer": builtin.Clock(64),
@@ -129,5 +147,5 @@ func reflect(b *vm.Builder) []vm.Reg {
 		"__CUDA_PREC_SQRT": vm.ModuleFlag(module, "nvvm-reflect-prec-sqrt"),
 	}
 	question := b.PointerArg(0)
-	return b.PerThread(func(t vm.Thread) uint64 { return answers[t.Text(question)] })
+	return b.PerThread(func(t vm.Thread) uint64 { return answers[t.Text(t.Value(question[0]))] })
 }

@@ -95,6 +95,12 @@ func (p *assembler) statement() {
 			p.refuse()
 		}
 		p.collective()
+	case "tex":
+		p.fetch()
+	case "suld", "sust":
+		p.surfaceStatement()
+	case "exit":
+		p.guarded(func() { p.Exit() })
 	case "trap":
 		p.guarded(func() { p.Fail(failure.Trap, nil) })
 	case "nanosleep", "prefetch", "prefetchu", "pmevent", "applypriority", "discard":

@@ -13,7 +13,11 @@ var ptxWindows = map[ptx.Space]uint64{ptx.Shared: vm.SharedWindow, ptx.Local: vm
 func (p *assembler) memoryStatement() {
 	p.unread.DropCacheHints()
 	p.take("noftz")
-	window := ptxWindows[p.unread.TakeSpace()]
+	space := p.unread.TakeSpace()
+	if space == ptx.Param {
+		p.refuse()
+	}
+	window := ptxWindows[space]
 	ordering, reach := p.take("volatile", "relaxed", "acquire", "release", "acq_rel", "sc"), vm.DeviceScope
 	if p.take("cta", "cluster", "gpu", "gl", "sys") == "cta" {
 		reach = vm.BlockScope

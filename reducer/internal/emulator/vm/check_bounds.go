@@ -31,7 +31,7 @@ func (w *warp) check(o *Op, lane uint8, addressReg, provenanceReg Reg, a *access
 		GiveUp("%s", obj.unknown)
 	case obj.dropsWrites && a.kind == failure.Write:
 		return nil, 0
-	case obj.live == 0 && obj.Storage == failure.Heap:
+	case obj.live == 0 && obj.isFromMalloc():
 		kind = failure.UseAfterFree
 	case !obj.live.Has(lane):
 		kind = failure.UseAfterReturn
@@ -91,24 +91,4 @@ func (w *warp) objectAt(address uint64, lane uint8) *object {
 		return w.core.heapBlockAt(address)
 	}
 	return nil
-}
-
-// cString returns the text that a lane's pointer points to.
-func (w *warp) cString(lane uint8, pointer []Reg) string {
-	const longest = 1024
-	address := w.reg(pointer[0])[lane]
-	i, inside := find(w.core.machine.flat, address)
-	if !inside {
-		return ""
-	}
-	var text []byte
-	obj := w.core.machine.flat[i]
-	for at := address - obj.base; at < obj.size && len(text) < longest; at++ {
-		c := obj.read(at, 1)
-		if c.bits == 0 {
-			break
-		}
-		text = append(text, byte(c.bits))
-	}
-	return string(text)
 }

@@ -200,7 +200,8 @@ func (c *core) flag(address uint64) *moment {
 // CUDA idioms have none on the reading side, and rely on a branch instead.
 func (w *warp) acquire(lane uint8, address uint64) {
 	k := knowledge{polled: w.core.tick()}
-	if w.core.flags != nil {
+	// What a grid barrier orders is forgotten. A release there belongs to the next one.
+	if w.core.flags != nil && address != w.core.machine.target.GridBarrier {
 		k.acquired = *w.core.flag(address)
 	}
 	w.learn(1<<lane, k)

@@ -27,6 +27,10 @@ type share struct {
 }
 
 func (r *runner) attempt(ctx context.Context, o *outcome) {
+	if r.launch.Cooperative {
+		o.runInPhases(ctx, r.blocks, r.progress)
+		return
+	}
 	// The first block shows what a block costs, and most faults of the plan.
 	o.runBlocks(ctx, 0, min(1, r.blocks), r.progress)
 	if o.stopped() {
@@ -115,6 +119,7 @@ func (o *outcome) absorb(next *outcome) {
 		c.revision = next.core.revision
 	default:
 		c.merge(next.core)
+		c.print(string(next.core.printed))
 		if c.machine.opts.Accesses != nil {
 			c.machine.opts.Accesses.Join(next.core.machine.opts.Accesses)
 		}

@@ -35,6 +35,9 @@ func (r *runner) requireSelfContained(ctx context.Context, o *outcome) error {
 	if !o.awaitsMemory || o.stoppedAt+1 == r.blocks {
 		return nil
 	}
+	if r.launch.Cooperative {
+		return &UnknownError{Reason: "a block of this cooperative launch waits for others without end, and the emulator lets them meet only at grid barriers", At: o.failures[0].Location()}
+	}
 	c, err := r.rerun(ctx, o.stoppedAt+1, true)
 	if err != nil {
 		return err
@@ -59,7 +62,7 @@ func (r *runner) requireSelfContained(ctx context.Context, o *outcome) error {
 // census counts the threads that fail where the first did.
 func (r *runner) census(ctx context.Context, o *outcome, result *Result) error {
 	first := result.Failure()
-	if first == nil || first.Instr == nil {
+	if first == nil || first.Instr == nil || r.launch.Cooperative {
 		return nil
 	}
 	block := o.stoppedAt

@@ -56,6 +56,7 @@ func (m *machine) blockAt(index uint64) launch.Dim {
 func (r *runner) newCore(opts Options) (c *core, err error) {
 	if unknown := catch(func() {
 		m := newMachine(r.launch, r.target, opts)
+		m.bindArgs()
 		r.plan.apply(m)
 		c = newCore(m)
 	}); unknown != nil {
@@ -91,17 +92,21 @@ func (r *runner) progress(done uint64) {
 
 // runBlocks runs blocks in order until one stops the launch.
 func (o *outcome) runBlocks(ctx context.Context, from, to uint64, progress func(done uint64)) {
-	c := o.core
 	for block := from; block < to; block++ {
-		o.err = c.runBlock(ctx, block)
-		o.stoppedAt, o.failures, o.steps = block, c.failures(), max(o.steps, c.steps)
-		o.communicated, o.awaitsMemory = c.communicated, len(c.awaited) > 0
-		if o.poison == nil {
-			o.poison, o.poisonedAt = c.firstPoison, block
-		}
+		o.note(block, o.core.runBlock(ctx, block))
 		if o.stopped() {
 			return
 		}
 		progress(block + 1)
+	}
+}
+
+// note takes in what the core has found in a block.
+func (o *outcome) note(block uint64, err error) {
+	c := o.core
+	o.err, o.stoppedAt, o.failures, o.steps = err, block, c.failures(), max(o.steps, c.steps)
+	o.communicated, o.awaitsMemory = c.communicated, len(c.awaited) > 0
+	if o.poison == nil {
+		o.poison, o.poisonedAt = c.firstPoison, block
 	}
 }

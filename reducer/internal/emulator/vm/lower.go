@@ -261,7 +261,7 @@ func (b *Builder) Fail(kind failure.Kind, message []Reg) {
 		for _, lane := range w.lanes {
 			f := &failure.Failure{Kind: kind}
 			if message != nil {
-				f.Message = w.cString(lane, message)
+				f.Message = Thread{lane, w}.Text(w.reg(message[0])[lane])
 			}
 			w.fail(lane, o.in, f)
 		}

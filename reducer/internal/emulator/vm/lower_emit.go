@@ -50,6 +50,11 @@ func (b *Builder) Pick(condition, then, otherwise Reg) Reg {
 // ComputeMany emits an op with any number of operands and results, for what
 // does not fit a ScalarOp. One undefined bit spoils every result.
 func (b *Builder) ComputeMany(operands []Reg, results int, fn func(in, out []uint64)) []Reg {
+	return b.ComputeInThread(operands, results, func(_ Thread, in, out []uint64) { fn(in, out) })
+}
+
+// ComputeInThread is ComputeMany for a function that also looks at the thread.
+func (b *Builder) ComputeInThread(operands []Reg, results int, fn func(t Thread, in, out []uint64)) []Reg {
 	regs := b.newRegs(results)
 	b.emit(Op{exec: func(w *warp, _ *Op) {
 		in, out := make([]uint64, len(operands)), make([]uint64, results)
@@ -61,7 +66,7 @@ func (b *Builder) ComputeMany(operands []Reg, results int, fn func(in, out []uin
 					spoiled = shadow{^uint64(0), spoiled.source.or(s.source) | computedTag}
 				}
 			}
-			fn(in, out)
+			fn(Thread{lane, w}, in, out)
 			for i, r := range regs {
 				w.reg(r)[lane] = out[i]
 				w.frame.setShadow(r, lane, spoiled)

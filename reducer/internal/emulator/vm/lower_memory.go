@@ -162,6 +162,9 @@ func (b *Builder) Atomic(operation string, address []Reg, t *ir.Type, fn arith.F
 	a.polls, a.updates, a.idle = true, true, b.Instr.Op != ir.CmpXchg && !b.Instr.Used()
 	a.rechecks = operation == "cas" || strings.Contains(operation, "min") || strings.Contains(operation, "max")
 	b.emit(Op{exec: execAtomic, a: address[0], b: address[1], fn: fn, access: a})
+	if b.machine.launch.Cooperative {
+		b.emit(Op{exec: execPauseAtGrid, a: address[0]})
+	}
 	return old
 }
 

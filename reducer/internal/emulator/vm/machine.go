@@ -39,6 +39,7 @@ type machine struct {
 	objects   []*object // by provenance; cores add their own behind these
 	flat      []*object // global memory, by address
 	shared    []*object
+	buffers   map[string]*object
 	variables map[string]*object
 	aliases   map[string]*ir.Const
 	functions map[string]*function
@@ -74,11 +75,10 @@ func newMachine(l *launch.Launch, target *Target, opts Options) *machine {
 		}
 		m.code, m.functions[f.Name], m.byAddress[fn.address] = append(m.code, fn), fn, fn
 	}
-	buffers := m.placeBuffers()
+	m.buffers = m.placeBuffers()
 	m.placeVariables()
 	m.placeHostObjects()
 	m.initVariables()
-	m.bindArgs(buffers)
 	return m
 }
 
@@ -150,7 +150,7 @@ func (m *machine) provenanceOf(address uint64) uint64 {
 }
 
 // bindArgs turns the launch's arguments into the words of the kernel's parameters.
-func (m *machine) bindArgs(buffers map[string]*object) {
+func (m *machine) bindArgs() {
 	for i, param := range m.launch.Func().Params {
 		arg, t := m.launch.Args[i], param.Type()
 		var words []word
@@ -160,7 +160,7 @@ func (m *machine) bindArgs(buffers map[string]*object) {
 			obj.name = cmp.Or(ir.VariableName(param), param.Name)
 			words = []word{{bits: obj.base}, {bits: obj.id}}
 		case arg.Kind == launch.BufferArg:
-			obj := buffers[arg.Buffer]
+			obj := m.buffers[arg.Buffer]
 			words = []word{{bits: obj.base + uint64(arg.Offset)}, {bits: obj.id}}[:m.shapeOf(t).words]
 		case arg.Kind == launch.BytesArg:
 			for _, p := range m.memoryShapeOf(t).parts {

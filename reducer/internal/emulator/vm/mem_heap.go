@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 // Each block from the device's malloc is an object of its own, at an address
@@ -26,6 +27,25 @@ type heapState struct {
 	freedBy map[*object]*failure.Failure
 	freed   []*object // by the running block
 }
+
+// isFromMalloc is true also of a buffer that lies in the heap: an earlier launch allocated that.
+func (obj *object) isFromMalloc() bool {
+	return obj.Storage == failure.Heap || obj.Storage == failure.Buffer && obj.base >= heapStart && obj.base < heapEnd
+}
+
+// Allocated returns the blocks that the launch got from malloc and did not free,
+// without names. As buffers of a later launch, they can be used and freed there.
+func (r *Result) Allocated() (blocks []launch.Buffer) {
+	for _, obj := range r.heap {
+		if obj.live != 0 {
+			blocks = append(blocks, launch.Buffer{Address: obj.base, Data: obj.contents()})
+		}
+	}
+	return blocks
+}
+
+// Freed reports whether the launch has freed such a buffer.
+func (r *Result) Freed(buffer string) bool { return r.machine.buffers[buffer].live == 0 }
 
 // Malloc lowers malloc, under any of its names.
 func (b *Builder) Malloc() []Reg {
@@ -69,8 +89,10 @@ func (c *core) newHeapBlock(call *ir.Instr, size uint64) *object {
 		Object: failure.Object{Storage: failure.Heap, Origin: call.Origin}, name: cmp.Or(ir.VariableName(call), call.Name),
 		id: uint64(len(c.objects)), base: heapStart, size: size, live: allLanes,
 	}
-	if n := len(c.heap); n > 0 {
-		obj.base = ir.AlignUp(c.heap[n-1].base+c.heap[n-1].size+2*nullPage, WidestAccess)
+	for _, objects := range [][]*object{c.machine.flat, c.heap} {
+		if i, _ := find(objects, heapEnd-1); i >= 0 {
+			obj.base = max(obj.base, ir.AlignUp(objects[i].base+objects[i].size+2*nullPage, WidestAccess))
+		}
 	}
 	if obj.base+size > heapEnd {
 		GiveUp("the launch allocates more than the emulator's limit of %d TiB in all", (heapEnd-heapStart)>>40)
@@ -106,7 +128,7 @@ func (w *warp) free(o *Op, lane uint8, address uint64) {
 	switch {
 	case obj == nil:
 		GiveUp("0x%x is freed, and the case does not say whether an earlier launch allocated it", address)
-	case obj.Storage != failure.Heap || address != obj.base:
+	case !obj.isFromMalloc() || address != obj.base:
 	case obj.ofRuntime:
 		return
 	case obj.live == 0:
@@ -120,8 +142,11 @@ func (w *warp) free(o *Op, lane uint8, address uint64) {
 		if w.core.freedBy == nil {
 			w.core.freedBy = map[*object]*failure.Failure{}
 		}
-		obj.live, obj.pages, w.core.freedBy[obj], w.core.freed = 0, nil, site, append(w.core.freed, obj)
-		w.core.scratch -= 2 * obj.size
+		obj.live, w.core.freedBy[obj], w.core.needsOrder = 0, site, true
+		if obj.Storage == failure.Heap {
+			obj.pages, w.core.freed = nil, append(w.core.freed, obj)
+			w.core.scratch -= 2 * obj.size
+		}
 		return
 	}
 	obj.describe(f, address)

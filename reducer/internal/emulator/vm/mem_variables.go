@@ -13,11 +13,11 @@ import (
 )
 
 func (m *machine) placeVariables() {
-	given := map[string]*launch.Bytes{}
+	given := map[string]launch.Global{}
 	for _, g := range m.launch.Globals {
-		given[g.Name] = g.Data
+		given[g.Name] = g
 	}
-	used := m.launch.Module.Reachable(m.launch.Kernel)
+	used := m.launch.Module.Reachable(m.launch.Roots()...)
 	var dynamic *object
 	for _, g := range m.placementOrder() {
 		size := m.layout.Size(g.ValueType)
@@ -39,11 +39,11 @@ func (m *machine) placeVariables() {
 		case size > maxGlobalBytes:
 			GiveUp("@%s has %d bytes, and the emulator's limit is %d", g.Name, size, uint64(maxGlobalBytes))
 		default:
-			if data := cmp.Or(given[g.Name], m.hostContents(g, size)); data != nil {
-				obj = m.place(identity, data, 0)
+			if data := cmp.Or(given[g.Name].Data, m.hostContents(g, size)); data != nil {
+				obj = m.placeAt(identity, data, given[g.Name].Address)
 				break
 			}
-			obj = m.place(identity, launch.Zeros(size), 0)
+			obj = m.placeAt(identity, launch.Zeros(size), given[g.Name].Address)
 			obj.initialiser = g.Init
 			if g.Init == nil {
 				obj.unknown = "the contents of @" + g.Name + ` are in neither the module nor the launch's "globals"`

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
@@ -24,6 +25,7 @@ const (
 	maxGlobalBytes  = 4 << 30   // of one variable
 	maxBufferBytes  = 128 << 30 // of all buffers, which may be sparse
 	maxWrittenBytes = 16 << 30  // of the pages of memory that a launch writes to
+	maxPrintedBytes = 64 << 20  // the rest is dropped
 	maxScratchBytes = 2 << 30   // of registers, stacks, shared memory and the history of accesses
 )
 
@@ -39,6 +41,8 @@ type Options struct {
 	Observer Observer
 	// Accesses, if set, is told what memory each warp touches.
 	Accesses AccessWatcher
+	// Output, if set, gets what printf has printed once the run ends, block by block.
+	Output io.Writer
 	// Progress is called now and then with the number of blocks done.
 	Progress func(done, total uint64)
 	// Jobs is how many blocks may run at once; 0 means 1. It changes no result.
@@ -74,6 +78,7 @@ type Result struct {
 	Compared int
 
 	machine *machine
+	heap    []*object
 }
 
 // Failure returns the first failure, or nil if the launch passed.
@@ -147,13 +152,16 @@ func Run(ctx context.Context, l *launch.Launch, target *Target, opts Options) (*
 	opts.MaxSteps = min(cmp.Or(opts.MaxSteps, DefaultMaxSteps), maxSteps)
 	r := &runner{launch: l, target: target, opts: opts, blocks: blockCount(l, opts)}
 	o, err := r.run(ctx)
+	if o != nil && len(o.core.printed) > 0 {
+		_, _ = opts.Output.Write(o.core.printed) // as for a program, a closed stdout is no fault of the kernel
+	}
 	if err == nil {
 		err = r.requireSelfContained(ctx, o)
 	}
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Failures: o.failures, Notes: o.core.excused, Steps: o.steps, Communicated: o.communicated, machine: o.core.machine}
+	result := &Result{Failures: o.failures, Notes: o.core.excused, Steps: o.steps, Communicated: o.communicated, machine: o.core.machine, heap: o.core.heap}
 	if len(o.failures) == 0 {
 		if o.poison != nil {
 			result.Failures = append(result.Failures, o.poison)
@@ -169,6 +177,15 @@ func Run(ctx context.Context, l *launch.Launch, target *Target, opts Options) (*
 		if err := r.census(ctx, o, result); err != nil {
 			return nil, err
 		}
+	}
+	return result, nil
+}
+
+// Initialise is emulator.Initialise, once that has picked the target.
+func Initialise(l *launch.Launch, target *Target) (*Result, error) {
+	result := &Result{}
+	if unknown := catch(func() { result.machine = newMachine(l, target, Options{}) }); unknown != nil {
+		return nil, unknown
 	}
 	return result, nil
 }

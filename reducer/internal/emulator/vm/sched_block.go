@@ -26,6 +26,7 @@ type core struct {
 	sourceTags    map[source]tag
 	memberStores  map[*ir.Instr]bool // what storesMember has found
 
+	printed      []byte
 	aborted      error            // by the observer
 	firstPoison  *failure.Failure // the first use of an overflowed value
 	communicated bool
@@ -51,6 +52,8 @@ type blockState struct {
 	findings       []*finding
 	races          map[racePair]*finding
 	faulted        bool // a thread has stopped at a fault
+	waitsForGrid   bool
+	drafts         map[uint64]*[]byte // by thread
 	awaited        []awaitedByte
 	poisonUsers    map[int]bool // the threads that got to firstPoison's instruction
 	lastStandstill uint64       // a hash of the block when it last could not go on
@@ -67,11 +70,16 @@ func newCore(m *machine) *core {
 		own.tracking = perBlock
 		c.objects[own.id] = own
 	}
-	threads := int(m.launch.Block.Count())
-	for first := 0; first < threads; first += m.target.WarpSize {
-		c.warps = append(c.warps, &warp{core: c, first: first, size: min(threads-first, m.target.WarpSize)})
-	}
+	c.makeWarps()
 	return c
+}
+
+func (c *core) makeWarps() {
+	threads, warpSize := int(c.machine.launch.Block.Count()), c.machine.target.WarpSize
+	c.warps = nil
+	for first := 0; first < threads; first += warpSize {
+		c.warps = append(c.warps, &warp{core: c, first: first, size: min(threads-first, warpSize)})
+	}
 }
 
 func (c *core) reserve(bytes uint64) {
@@ -84,10 +92,15 @@ func (c *core) reserve(bytes uint64) {
 // runBlock runs the block at an index of the run, and leaves its findings in the core.
 func (c *core) runBlock(ctx context.Context, index uint64) error {
 	c.startBlock(index)
+	return c.proceed(ctx, (*warp).start)
+}
+
+// proceed prepares each warp, and runs the block as far as it can go.
+func (c *core) proceed(ctx context.Context, prepare func(*warp)) error {
 	var current *warp
 	unknown := catch(func() {
 		for _, current = range c.warps {
-			current.start()
+			prepare(current)
 		}
 		c.schedule(ctx, &current)
 	})
@@ -140,7 +153,7 @@ func (c *core) schedule(ctx context.Context, current **warp) {
 		}
 		active = c.releaseBarriers() || active || c.allowOvertaking() || c.retryShaky()
 	}
-	if !c.faulted {
+	if !c.faulted && !c.waitsForGrid {
 		c.diagnoseDeadlock()
 	}
 }

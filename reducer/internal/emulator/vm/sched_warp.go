@@ -40,6 +40,7 @@ const (
 	runnable   waitReason = iota
 	atBarrier             // the op before pc, as for atExchange
 	atExchange            // for other lanes of the warp to reach a shuffle or vote
+	atGrid                // for the other blocks
 	spinning              // so that the lanes it may be waiting for get a turn
 	stuck                 // in a loop that cannot end unless memory changes
 )

@@ -18,6 +18,8 @@ type Target struct {
 	// VariadicAlign aligns every variable argument. If it is 0, each is aligned as its type is.
 	VariadicAlign uint64
 	HostObjects   []HostObject
+	// GridBarrier is the address at which the blocks of a cooperative launch count themselves in.
+	GridBarrier uint64
 	// Linked has the variables that the module would have had from a device library.
 	Linked map[string]uint64
 }
@@ -35,6 +37,11 @@ type HostObject struct {
 func (b *Builder) HostPointer(name string) []Reg {
 	obj := b.machine.hostObjects[name]
 	return []Reg{b.Constant(obj.base), b.Constant(obj.id)}
+}
+
+// BufferAddress returns where one of the launch's buffers lies.
+func (b *Builder) BufferAddress(name string) (address, provenance uint64) {
+	return b.machine.buffers[name].base, b.machine.buffers[name].id
 }
 
 // Launch returns the launch that is being run.

@@ -37,7 +37,7 @@ func (c *Candidate) measure() *measurement {
 	_, _ = io.WriteString(hash, text)
 	_, _ = fmt.Fprint(hash, l.Grid, l.Block, l.SharedBytes, l.Args, c.Blocks, c.Threads)
 	var nonZero uint64
-	details := uint64(len(l.Args)+len(l.Buffers)+len(l.Globals)) + l.SharedBytes + variableOperands(l.Module)
+	details := uint64(len(l.Args)+len(l.Buffers)+len(l.Globals)+len(l.Roots())) + l.SharedBytes + variableOperands(l.Module)
 	addContents := func(name string, data *launch.Bytes) {
 		summary := c.contents.summarize(data)
 		nonZero += summary.nonZero

@@ -15,13 +15,13 @@ import (
 // that a thread computes.
 func (e *editor) cleanUp() {
 	l := e.Launch
-	l.Module.KeepOnly(l.Kernel)
+	l.Module.KeepOnly(l.Roots()...)
 	for _, f := range l.Module.Funcs {
 		if len(f.Blocks) > 0 && !f.HasOpaqueControlFlow() {
 			e.simplify(f)
 		}
 	}
-	l.Module.KeepOnly(l.Kernel)
+	l.Module.KeepOnly(l.Roots()...)
 	l.Module.Prune()
 	l.Globals = slices.DeleteFunc(l.Globals, func(g launch.Global) bool { return l.Module.Global(g.Name) == nil })
 }

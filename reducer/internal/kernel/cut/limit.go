@@ -24,7 +24,7 @@ func KeepUsage(l *launch.Launch, u analysis.Usage, variables int) {
 	if !slices.ContainsFunc(kept, func(v analysis.Variable) bool { return v.Dynamic }) {
 		l.SharedBytes = 0
 	}
-	l.Buffers, l.Globals, l.Bounds = nil, nil, launch.ExactBounds
+	l.Buffers, l.Globals, l.Textures, l.Bounds = nil, nil, nil, launch.ExactBounds
 	keepExtents(l, u.Name, *u.Limit)
 
 	// These make a launch fail, so they stay only if they are what it fails.

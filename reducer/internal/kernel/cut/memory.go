@@ -62,7 +62,8 @@ func bufferObject(name string) failure.Object {
 	return failure.Object{Storage: failure.Buffer, Symbol: name}
 }
 
-// planBuffers removes the buffers that no thread touches and no argument names.
+// planBuffers removes the buffers that no thread touches and no argument names, and
+// the addresses that hold variables in the module.
 func planBuffers(best *candidate.Candidate) plan {
 	k := know(best)
 	uses := k.uses()
@@ -74,7 +75,13 @@ func planBuffers(best *candidate.Candidate) plan {
 		if !touched && !named && !mayBePointedTo && bufferObject(b.Name) != k.faulty {
 			edits = append(edits, func(e *editor) {
 				e.Launch.Buffers = slices.DeleteFunc(e.Launch.Buffers, func(other launch.Buffer) bool { return other.Name == b.Name })
+				e.Launch.Textures = slices.DeleteFunc(e.Launch.Textures, func(t launch.Texture) bool { return t.Buffer == b.Name })
 			})
+		}
+	}
+	for i, g := range best.Launch.Globals {
+		if g.Address != 0 {
+			edits = append(edits, func(e *editor) { e.Launch.Globals[i].Address = 0 })
 		}
 	}
 	return combine(k, edits)
