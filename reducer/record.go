@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/cudart"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
@@ -34,7 +35,7 @@ func WriteSDK(ctx context.Context, dir string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	library, err := shim.Load(ctx, shim.StandIn, scratch)
+	library, err := shim.Load(ctx, cudart.Library(), scratch)
 	if err != nil {
 		return &ToolError{File: "sdk", Message: err.Error()}
 	}

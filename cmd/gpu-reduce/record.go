@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +13,16 @@ import (
 type recordCommand struct {
 	Output  string   `short:"o" placeholder:"DIR" default:"recorded" help:"Folder for the case (default: ${default})."`
 	NoGPU   bool     `name:"no-gpu" help:"Run the launches in the emulator, and let the program go on with their results."`
+	Devices int      `placeholder:"N" default:"1" help:"How many devices --no-gpu emulates (default: ${default})."`
+	Report  string   `placeholder:"FILE" help:"Write the result of the run there, in the form of report.json."`
 	All     bool     `xor:"which" help:"Save every launch, each in a folder of its own."`
 	Kernel  string   `placeholder:"NAME" help:"Save a launch of this kernel, whether or not it fails."`
 	Launch  *int     `xor:"which" placeholder:"N" help:"Save the Nth launch (of --kernel, if given), counted from 1."`
 	Module  []string `placeholder:"IR" sep:"none" help:"Device IR, for a program that does not hold it. May be repeated."`
 	Program []string `arg:"" passthrough:"partial" help:"The program and its arguments."`
 }
+
+const maxDevices = 16
 
 func (*recordCommand) Help() string {
 	return "By default the launch that fails is saved. docs/recording.md says how to build the program.\n\n" +
@@ -30,7 +35,7 @@ func (c *recordCommand) Run(ctx context.Context) error {
 		c.Program = c.Program[1:]
 	}
 	opts := reducer.RecordOptions{
-		Dir: c.Output, NoGPU: c.NoGPU, All: c.All, Kernel: c.Kernel, Modules: c.Module,
+		Dir: c.Output, NoGPU: c.NoGPU, Devices: c.Devices, All: c.All, Kernel: c.Kernel, Modules: c.Module,
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}
 	switch {
@@ -38,12 +43,23 @@ func (c *recordCommand) Run(ctx context.Context) error {
 		return errors.New("no program is given; put it after --, as in: gpu-reduce record -- ./app")
 	case c.Output == "":
 		return errors.New("-o is empty; give a folder")
+	case c.Devices < 1 || c.Devices > maxDevices:
+		return fmt.Errorf("--devices is from 1 to %d", maxDevices)
+	case c.Devices > 1 && !c.NoGPU:
+		return errors.New("--devices needs --no-gpu")
 	case c.Launch != nil && *c.Launch < 1:
 		return errors.New("--launch counts from 1")
 	case c.Launch != nil:
 		opts.Launch = *c.Launch
 	}
+	// A report that cannot be written shows before a long run, and no earlier one is taken for this one.
+	if err := c.writeReport(nil); err != nil {
+		return err
+	}
 	summary, err := reducer.Record(ctx, c.Program, opts)
+	if summary != nil {
+		err = cmp.Or(err, c.writeReport(summary.Report.JSON()))
+	}
 	if summary != nil && summary.Failure != "" {
 		say("%s", summary.Failure)
 	}
@@ -51,6 +67,13 @@ func (c *recordCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return c.conclude(summary)
+}
+
+func (c *recordCommand) writeReport(text []byte) error {
+	if c.Report == "" {
+		return nil
+	}
+	return os.WriteFile(c.Report, text, 0o666)
 }
 
 func say(format string, args ...any) { fmt.Fprintf(os.Stderr, "gpu-reduce: "+format+"\n", args...) }
@@ -69,7 +92,7 @@ func (c *recordCommand) conclude(s *reducer.RecordSummary) error {
 		if s.ProgramError != nil {
 			say("the program failed: %v", s.ProgramError)
 		}
-		say("no kernel launch was seen; if there were some, check that the program is linked to the shared CUDA, HIP or LLVM offload runtime")
+		say("no kernel launch was seen; record sees those of CUDA, HIP and LLVM's shared offload runtime, in a program that is not linked with -static")
 		return exitUnknown
 	case c.Kernel != "" || c.Launch != nil:
 		say("the chosen launch is not among the program's %d; use --all to see them", s.Launches)

@@ -51,3 +51,25 @@ func FreePorts(t testing.TB, n int) (ports []string) {
 	}
 	return ports
 }
+
+// BuildCUDA runs nvcc 12 or 13 in a folder. What it builds finds the shared runtime, and links without a driver.
+func BuildCUDA(t testing.TB, major int, dir string, args ...string) {
+	t.Helper()
+	libraries := CUDALibraries(t, major)
+	flags := []string{"-ccbin", "g++", "-Wno-deprecated-gpu-targets", "-L" + filepath.Join(libraries, "stubs"), "-Xlinker", "-rpath=" + libraries}
+	cmd := exec.CommandContext(t.Context(), Nvcc(t, major), append(flags, args...)...)
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("nvcc %s: %v\n%s", args, err, output)
+	}
+}
+
+// CUDALibraries returns the folder of the runtime that comes with nvcc 12 or 13.
+func CUDALibraries(t testing.TB, major int) string {
+	t.Helper()
+	found, _ := filepath.Glob(filepath.Join(filepath.Dir(Nvcc(t, major)), "..", "targets", "*", "lib"))
+	if len(found) == 0 {
+		t.Fatalf("nvcc %d has no libraries", major)
+	}
+	return found[0]
+}

@@ -30,6 +30,7 @@ const (
 
 // The kinds that only a run of another program has.
 const (
+	DeviceFault   Kind = "device-fault"   // a GPU, which says no more
 	CommandFailed Kind = "command-failed" // a script, which said nothing that we know
 	Property      Kind = "property"       // no failure, but the output that the user asked to keep
 	CompilerCrash Kind = "compiler-crash" // a signal, an assertion or a fatal error

@@ -1,7 +1,7 @@
 // Package record runs a program and saves its kernel launches as cases.
 //
-// A library from package shim relays the program's calls to us. With a GPU we
-// only watch (watched.go); without one we are the device (emulated.go). Either
+// A library from package shim relays the program's calls to us. With a GPU,
+// package watch only looks on; without one, package cudart is the device. Either
 // way the launch is in this process before it runs, so a fault cannot lose it.
 package record
 
@@ -10,18 +10,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/cudart"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/keeper"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/watch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
 
 // Options say what to record. With none of All, Kernel and Launch, that is the launch that fails.
@@ -30,7 +33,9 @@ type Options struct {
 	Dir string
 	// NoGPU runs the launches in the emulator.
 	NoGPU bool
-	All   bool
+	// Devices is how many the emulator has; 0 means 1.
+	Devices int
+	All     bool
 	// Kernel leaves out the launches of other kernels.
 	Kernel string
 	// Launch chooses a launch by its number, from 1. With Kernel it defaults to 1.
@@ -54,6 +59,9 @@ type Summary struct {
 	Unknown string
 	// ProgramError is nil if the program exited with status 0.
 	ProgramError error
+	// Report is the result in the form of report.json. It passes only if the
+	// program exited with status 0, and every launch was seen to pass.
+	Report *report.Report
 }
 
 // Run runs a program to its end, or until ctx ends.
@@ -71,15 +79,11 @@ func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	kind := shim.Watcher
-	if opts.NoGPU {
-		kind = shim.StandIn
-	}
-	library, err := shim.Load(ctx, kind, scratch)
+	library, err := shim.Load(ctx, opts.library(), scratch)
 	if err != nil {
 		return nil, &cases.ToolError{File: "record", Message: err.Error()}
 	}
-	if err := clearOutput(opts.Dir); err != nil {
+	if err := keeper.ClearOutput(opts.Dir); err != nil {
 		return nil, err
 	}
 	socket := filepath.Join(scratch, "socket")
@@ -93,10 +97,14 @@ func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
 	// The offload runtime must neither pool small allocations nor quietly fall back on the host.
 	cmd.Env = append(cmd.Env, "LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0", "OMP_TARGET_OFFLOAD=mandatory")
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Second
-	programError := cmd.Run()
-	summary, err := server.Close()
-	summary.ProgramError = programError
-	return summary, err
+	return server.end(cmd.Run())
+}
+
+func (o Options) library() *shim.Kind {
+	if o.NoGPU {
+		return cudart.Library()
+	}
+	return watch.Library()
 }
 
 func readModules(ctx context.Context, paths []string) ([]*ir.Module, error) {
@@ -116,41 +124,34 @@ func readModules(ctx context.Context, paths []string) ([]*ir.Module, error) {
 
 // A Server answers the libraries of any number of processes.
 type Server struct {
-	listener net.Listener
-	keeper   *keeper
-	stop     context.CancelFunc
-	serving  sync.WaitGroup
+	server  *shim.Server
+	keeper  *keeper.Keeper
+	started time.Time
 }
 
-// Listen starts a server. Given returns the user's modules that may define a symbol.
-func Listen(ctx context.Context, socket string, opts Options, given func(symbol string) []*ir.Module) (*Server, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket)
-	if err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder with a short path", err)
+// Listen starts a server.
+func Listen(ctx context.Context, socket string, opts Options, given resident.Given) (*Server, error) {
+	choice := keeper.Choice{Dir: opts.Dir, All: opts.All, Kernel: opts.Kernel, Launch: opts.Launch, OnGPU: !opts.NoGPU}
+	k := &keeper.Keeper{Choice: choice, Warnings: opts.Stderr}
+	start := watch.Watcher{Keeper: k, Given: given}.Start
+	if opts.NoGPU {
+		start = cudart.Machine{Keeper: k, Given: given, Devices: int32(max(opts.Devices, 1))}.Start
 	}
-	s := &Server{listener: listener, keeper: &keeper{Options: opts}}
-	ctx, s.stop = context.WithCancel(ctx)
-	s.serving.Go(func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			s.serving.Go(func() {
-				closeConn := func() { _ = conn.Close() }
-				defer closeConn()
-				defer context.AfterFunc(ctx, closeConn)()
-				newProcess(shim.NewConn(conn), s.keeper, given).serve(ctx)
-			})
-		}
-	})
-	return s, nil
+	server, err := shim.Listen(ctx, socket, opts.library(), start)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{server, k, time.Now()}, nil
 }
 
 // Close ends the connections of processes that are still there, and sums up.
-func (s *Server) Close() (*Summary, error) {
-	_ = s.listener.Close()
-	s.stop()
-	s.serving.Wait()
-	return s.keeper.finish()
+func (s *Server) Close() (*Summary, error) { return s.end(nil) }
+
+func (s *Server) end(programError error) (*Summary, error) {
+	s.server.Close()
+	v, err := s.keeper.Finish()
+	summary := &Summary{Launches: v.Launches, Cases: v.Cases, Failure: v.Failure, Unknown: v.Unknown, ProgramError: programError}
+	summary.Report = summary.report(v, err, !s.keeper.OnGPU)
+	summary.Report.Seconds = time.Since(s.started).Seconds()
+	return summary, err
 }

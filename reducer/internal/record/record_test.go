@@ -13,6 +13,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/cudart"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
@@ -174,10 +175,14 @@ func TestWatchingADevice(t *testing.T) {
 		"CUDA":   func(t *testing.T) string { return cuda.compile(t, append(modern, "-DBUG")...) },
 		"HIP":    func(t *testing.T) string { return hip.compile(t, "-DBUG") },
 		"OpenMP": func(t *testing.T) string { return openMP22.compile(t, "-DBUG") },
+		"nvcc 12": func(t *testing.T) string {
+			return byNvcc("--default-stream", "per-thread")(t, 12, absolute(t, "testdata/overrun.cu"))[0]
+		},
+		"nvcc 13": func(t *testing.T) string { return byNvcc()(t, 13, absolute(t, "testdata/overrun.cu"))[0] },
 	} {
 		t.Run(name, func(t *testing.T) {
 			app, scratch := app(t), t.TempDir()
-			library, err := shim.Load(t.Context(), shim.StandIn, scratch)
+			library, err := shim.Load(t.Context(), cudart.Library(), scratch)
 			must(t, err)
 			socket := filepath.Join(scratch, "socket")
 			device, err := record.Listen(t.Context(), socket, record.Options{NoGPU: true, Dir: filepath.Join(scratch, "case")}, func(string) []*ir.Module { return nil })

@@ -21,6 +21,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/cudart"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
@@ -30,7 +31,7 @@ var (
 
 	buildLibrary = sync.OnceValues(func() (*shim.Library, error) {
 		source, _ := filepath.Abs("testdata/driver.c")
-		return shim.Build(context.Background(), shim.StandIn, libraryDir, source)
+		return shim.Build(context.Background(), cudart.Library(), libraryDir, source)
 	})
 )
 

@@ -14,7 +14,7 @@ import (
 
 // Kinds for what a driver reports, and the emulator has no name for.
 const (
-	Fault         failure.Kind = "device-fault"
+	Fault                      = failure.DeviceFault
 	CompilerError failure.Kind = "compiler-error"
 )
 

@@ -15,7 +15,7 @@ import (
 
 const (
 	heapStart = 0x2000_0000_0000
-	heapEnd   = 0x3000_0000_0000
+	heapEnd   = 0x2a00_0000_0000 // a recording has its handles and buffers above this
 	// largestAllocation is more than any GPU has. Below it malloc never fails,
 	// since the size of the heap is the host's choice and not in the launch.
 	largestAllocation = 1 << 40
@@ -37,7 +37,7 @@ func (obj *object) isFromMalloc() bool {
 // without names. As buffers of a later launch, they can be used and freed there.
 func (r *Result) Allocated() (blocks []launch.Buffer) {
 	for _, obj := range r.heap {
-		if obj.live != 0 {
+		if obj.live != 0 && !obj.ofRuntime {
 			blocks = append(blocks, launch.Buffer{Address: obj.base, Data: obj.contents()})
 		}
 	}

@@ -3,6 +3,7 @@ package fatbin
 import (
 	"debug/elf"
 	"encoding/binary"
+	"io"
 )
 
 // A Symbol is a kernel or a variable of a module.
@@ -59,6 +60,15 @@ func Cubin(handle uint64, symbols []Symbol) []byte {
 	image, _ := binary.Append(nil, binary.LittleEndian, &header)
 	image, _ = binary.Append(append(image, body...), binary.LittleEndian, sections)
 	return image
+}
+
+// HandleOf returns the entry point of an ELF image, which is the handle if Cubin made it.
+func HandleOf(memory io.ReaderAt, address uint64) uint64 {
+	r := &reader{memory: memory, base: address}
+	if string(r.bytes(0, 4)) != elfMagic {
+		return 0
+	}
+	return r.number(0x18, 8)
 }
 
 func pad(data []byte) []byte { return append(data, make([]byte, -len(data)&7)...) }

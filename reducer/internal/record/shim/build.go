@@ -1,5 +1,9 @@
-// Package shim holds the C libraries that `record` loads into a program, builds
-// them, and speaks their protocol. They only relay calls; package record decides.
+// Package shim gets between a program and its GPU runtime.
+//
+// A small C library, built on first use and preloaded, relays calls over a socket.
+// It knows nothing of what they mean: a Table gives each function to a Go method,
+// which reaches back into the program through a Thread. A shared runtime is hidden
+// by the library's entry points (generate.go), and a static one is patched (patch.go).
 package shim
 
 import (
@@ -10,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,18 +26,11 @@ import (
 //go:embed c include
 var files embed.FS
 
-// A Kind is one of the libraries.
-type Kind struct {
-	name     string // of the library, and the start of its sources' names
-	variable string // that gives the recorder's socket
+// made reports whether a file lies in the folder of a library of this kind.
+func (k *Kind) made(path string) bool {
+	_, err := os.Stat(filepath.Join(filepath.Dir(path), k.file()))
+	return err == nil
 }
-
-var (
-	// StandIn takes the place of the GPU's runtime and driver.
-	StandIn = Kind{"standin", "GPU_REDUCE_DEVICE_SOCKET"}
-	// Watcher lies between the program and the real ones.
-	Watcher = Kind{"watch", "GPU_REDUCE_WATCH_SOCKET"}
-)
 
 // standInNames are what programs link to, or load.
 var standInNames = []string{
@@ -42,11 +40,11 @@ var standInNames = []string{
 
 // A Library is a Kind that has been built.
 type Library struct {
-	kind Kind
+	kind *Kind
 	dir  string
 }
 
-func (k Kind) file() string { return "libgpu-reduce-" + k.name + ".so" }
+func (k *Kind) file() string { return "libgpu-reduce-" + k.name + ".so" }
 
 // Environment returns the variables that make a program use the library and the
 // recorder at socket, to be added to this process's own.
@@ -59,13 +57,13 @@ func (l *Library) Environment(socket string) []string {
 
 // Load returns the library from the user's cache, where the first use builds
 // it. Without a usable cache it builds in scratch.
-func Load(ctx context.Context, kind Kind, scratch string) (*Library, error) {
+func Load(ctx context.Context, kind *Kind, scratch string) (*Library, error) {
 	cache, err := os.UserCacheDir()
 	cache = filepath.Join(cache, "gpu-reduce")
 	if err != nil || strings.ContainsAny(cache, " :") || os.MkdirAll(cache, 0o700) != nil { // LD_PRELOAD cannot quote
 		cache = scratch
 	}
-	l := &Library{kind, filepath.Join(cache, fmt.Sprintf("%s-%s-%.8x", kind.name, runtime.GOARCH, fingerprint()))}
+	l := &Library{kind, filepath.Join(cache, fmt.Sprintf("%s-%s-%.8x", kind.name, runtime.GOARCH, kind.fingerprint()))}
 	if l.built() {
 		return l, nil
 	}
@@ -88,12 +86,11 @@ func (l *Library) built() bool {
 	return err == nil
 }
 
-func fingerprint() []byte {
+func (k *Kind) fingerprint() []byte {
 	hash := sha256.New()
-	names, _ := fs.Glob(files, "c/*")
-	for _, name := range names {
-		text, _ := files.ReadFile(name)
-		hash.Write(text)
+	sources := k.sources()
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		hash.Write([]byte(sources[name]))
 	}
 	return hash.Sum(nil)
 }
@@ -114,14 +111,19 @@ func Compiler() ([]string, error) {
 	return nil, ErrNoCompiler
 }
 
-// Build compiles a library in dir. Extra sources may replace the stand-in's driver functions.
-func Build(ctx context.Context, kind Kind, dir string, extra ...string) (*Library, error) {
+// Build compiles a library in dir. Extra sources may replace its entry points.
+func Build(ctx context.Context, kind *Kind, dir string, extra ...string) (*Library, error) {
 	compiler, err := Compiler()
 	if err != nil {
 		return nil, err
 	}
-	if err := copyFolder("c", dir); err != nil {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
+	}
+	for name, text := range kind.sources() {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			return nil, err
+		}
 	}
 	link := func(output string, args ...string) error {
 		cmd := exec.CommandContext(ctx, compiler[0], slices.Concat(compiler[1:], []string{"-shared", "-fPIC", "-o", output}, args)...)
@@ -131,12 +133,11 @@ func Build(ctx context.Context, kind Kind, dir string, extra ...string) (*Librar
 		}
 		return nil
 	}
-	sources, _ := fs.Glob(os.DirFS(dir), kind.name+"*.c")
-	args := []string{"-I.", fmt.Sprintf("-DSOCKET_VARIABLE=%q", kind.variable), "client.c"}
-	if err := link(kind.file(), slices.Concat(args, sources, extra, []string{"-Wl,-Bsymbolic", "-ldl", "-pthread"})...); err != nil {
+	flags := []string{"-I.", "-Wl,-Bsymbolic", "-Wl,--version-script=versions.map", "-ldl", "-pthread"}
+	if err := link(kind.file(), slices.Concat([]string{"relay.c", "entries.c"}, extra, flags)...); err != nil {
 		return nil, err
 	}
-	if kind == StandIn {
+	if kind.name == standInName {
 		for _, name := range standInNames {
 			err = cmp.Or(err, os.Symlink(kind.file(), filepath.Join(dir, name)))
 		}

@@ -3,12 +3,20 @@
 // as one buffer, so like a GPU it misses an overrun that stays inside a granule.
 //
 // A file in $STAND_IN_DIR switches on the trouble of the same name.
-#include "standin.h"
+#include "relay.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum { GRANULE = 64 << 10 };
+enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_SUPPORTED = 801 };
+
+// Calls the stand-in's own function.
+#define U(x) ((word)(x))
+#define STAND_IN(name, ...) ((int)relay(#name, (word[WORDS]){__VA_ARGS__}, NULL))
 
 static char *path(const char *name) {
   static char text[4096];
@@ -30,6 +38,9 @@ BOTH(Init, (void)) { return note("log", "start"), trouble("no-device") ? 100 : 0
 BOTH(DeviceGet, (int *device)) { return *device = 0; }
 BOTH(DeviceGetName, (char *name, int size)) { return snprintf(name, size, "Stand-in"), 0; }
 BOTH(DeviceGetPCIBusId, (char *id, int size)) { return snprintf(id, size, "%s", getenv("STAND_IN_BUS")), 0; }
+int cuDeviceGetAttribute(int *value, int which) { // less shared memory than the table of devices has
+  return which == 97 ? (*value = 48 << 10, 0) : STAND_IN(cuDeviceGetAttribute, U(value), which);
+}
 
 BOTH(MemGetAllocationGranularity, (size_t *granule, int *properties)) {
   *granule = GRANULE;
@@ -47,15 +58,15 @@ BOTH(MemCreate, (uint64_t *handle, size_t size)) { return *handle = size, troubl
 BOTH(MemRelease, (void)) { return 0; }
 BOTH(MemMap, (void *address, size_t size, size_t offset, uint64_t handle)) { return size != handle || offset || U(address) % GRANULE ? INVALID_VALUE : 0; }
 BOTH(MemSetAccess, (void *address, size_t size, int *access)) {
-  return access[2] != 3 || mprotect(address, size, PROT_READ | PROT_WRITE) ? INVALID_VALUE : TELL(TRACK, U(address), size);
+  return access[2] != 3 || mprotect(address, size, PROT_READ | PROT_WRITE) ? INVALID_VALUE : STAND_IN(cuMemHostRegister_v2, U(address), size);
 }
-BOTH(MemUnmap, (void *address, size_t size)) { return mprotect(address, size, PROT_NONE), release(address); }
+BOTH(MemUnmap, (void *address, size_t size)) { return mprotect(address, size, PROT_NONE), STAND_IN(cuMemHostUnregister, U(address)); }
 
 // LLVM 19 replays in one allocation of the whole device, and hopes for the recorded address.
 enum { WHOLE_DEVICE = 2 << 20 };
 int cuDeviceTotalMem_v2(size_t *size) { return *size = WHOLE_DEVICE, 0; }
 int cuMemAlloc_v2(void **address, size_t size) {
-  if (size != WHOLE_DEVICE) return allocate(address, size);
+  if (size != WHOLE_DEVICE) return STAND_IN(cuMemAlloc_v2, U(address), size);
   return cuMemAddressReserve((char **)address, size, 0, (char *)0x7e0000000000) || cuMemSetAccess(*address, size, (int[]){1, 0, 3});
 }
 
@@ -67,13 +78,11 @@ BOTH(ModuleUnload, (void)) { return 0; }
 static int is_probe;
 BOTH(ModuleGetFunction, (void **function, void *module, const char *name)) {
   note("log", (is_probe = !strcmp(name, "gpu_reduce_probe")) ? "probe" : "kernel");
-  *function = strdup(name);
-  return ask(REQUEST(FUNCTION, U(module), U(*function)), name, NULL).values[0];
+  return STAND_IN(cuModuleGetFunction, U(function), U(module), U(name));
 }
 
 int cuLaunchKernel(void *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **args, void **extra) {
-  dim3 grid = {gx, gy, gz}, block = {bx, by, bz};
-  return !is_probe && trouble("idle") ? 0 : ask(LAUNCH_OF(f, grid, block, shared, args, packed_arguments(extra)), NULL, NULL).values[0];
+  return !is_probe && trouble("idle") ? 0 : STAND_IN(cuLaunchKernel, U(f), gx, gy, gz, bx, by, bz, shared, U(stream), U(args), U(extra));
 }
 ALIAS(hipModuleLaunchKernel, cuLaunchKernel);
 
@@ -81,15 +90,11 @@ static int synchronize(void) {
   if (trouble("sick")) return 999;
   if (!is_probe && trouble("sickens")) note("sick", "");
   while (!is_probe && trouble("hang")) pause();
-  return TELL(STATUS, 0);
+  return STAND_IN(cuCtxSynchronize, 0);
 }
 int cuCtxSynchronize(void) { return synchronize(); }
 int cuStreamSynchronize(void) { return synchronize(); }
 
-// HIP's runtime functions that record's stand-in lacks, or has another way.
-int hipModuleGetGlobal(void **address, size_t *size, void *module, const char *name) { return find_symbol(address, size, module, NULL, name); }
-int hipMemcpyHtoD(void *to, void *from, size_t size) { return TELL(COPY, U(to), U(from), size); }
-ALIAS(hipMemcpyDtoH, hipMemcpyHtoD);
 int hipGetDevicePropertiesR0600(char *properties) { return strcpy(properties + 1160, "gfx90a:sramecc+:xnack-"), 0; }
 
 int hipDeviceSynchronize(void) {

@@ -1,0 +1,199 @@
+// Package cudart is the CUDA runtime, the CUDA driver and HIP of `record --no-gpu`.
+//
+// Each file has a part of the API: rows that name the functions, and the methods
+// that answer them. A function without a row ends the run as unknown. Work is done
+// at once, in the order in which it is asked for, which is one order that a GPU
+// may take; so streams matter only to a graph's capture.
+package cudart
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/keeper"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
+)
+
+type address = shim.Address
+
+var table = shim.NewTable[*thread](
+	statusRows, registerRows, moduleRows, offloadRows, deviceRows, contextRows, propertyRows,
+	memoryRows, pointerRows, poolRows, virtualRows, copyRows, fillRows, arrayRows, arrayCopyRows, textureRows,
+	functionRows, launchRows, resident.LaunchRows[*thread](), streamRows, eventRows, captureRows, graphRows, nodeRows, execRows,
+)
+
+// Library returns the library that relays a program's calls to this package.
+func Library() *shim.Kind { return table.StandIn() }
+
+// A Machine is what the processes of a recording have in common.
+type Machine struct {
+	Keeper  *keeper.Keeper
+	Given   resident.Given
+	Devices int32
+}
+
+// A process has devices of its own, as it would have contexts on real ones.
+type process struct {
+	Machine
+	ctx     context.Context
+	host    *shim.Process
+	code    *resident.Code
+	memory  resident.Memory
+	arena   arena
+	handles handles
+	devices []*device
+
+	managed   map[resident.Symbol]address // where the host keeps its pointer to each managed variable
+	functions map[resident.Symbol]*function
+	offloaded map[address]address // what the offload runtime is shown, for each of the program's libraries
+	pooled    map[address]*pool   // of the live allocations that came from one
+	spec      *spec               // nil until it is asked for
+
+	textures    map[address]*texture
+	lastTexture address
+
+	fault status // as on a real device, it stays
+}
+
+// Start returns the session of a new process.
+func (m Machine) Start(ctx context.Context, host *shim.Process) shim.Session {
+	return m.start(ctx, host)
+}
+
+func (m Machine) start(ctx context.Context, host *shim.Process) *process {
+	p := &process{
+		Machine: m, ctx: ctx, host: host, code: resident.NewCode(host, m.Given),
+		managed: map[resident.Symbol]address{}, functions: map[resident.Symbol]*function{},
+		offloaded: map[address]address{}, pooled: map[address]*pool{}, textures: map[address]*texture{},
+	}
+	for ordinal := range m.Devices {
+		p.devices = append(p.devices, newDevice(ordinal))
+	}
+	return p
+}
+
+// Fork gives the child the program's code. A real one inherits no context either.
+func (p *process) Fork(host *shim.Process) shim.Session {
+	child := p.start(p.ctx, host)
+	child.code, child.managed, child.offloaded = p.code.Fork(host), maps.Clone(p.managed), maps.Clone(p.offloaded)
+	return child
+}
+
+// Unseen waits until the object's own runtime looks for a driver; see unanswered.
+func (*process) Unseen(*shim.Object) {}
+
+func (*process) End() {}
+
+// A thread is a thread of the program, and the receiver of its calls.
+type thread struct {
+	*process
+	client  *shim.Thread
+	request *shim.Request // that is being answered
+
+	device      *device
+	contexts    []address // the driver's stack
+	own         stream    // the per-thread default
+	usedRuntime bool
+	lastError   status
+	captureMode int32
+	pending     []resident.Call // configured, and not yet launched
+	arguments   []address       // of cudaSetupArgument
+}
+
+func (p *process) Attach(client *shim.Thread) func(*shim.Request) uint64 {
+	return (&thread{process: p, client: client, device: p.devices[0]}).answer
+}
+
+func (t *thread) answer(r *shim.Request) uint64 {
+	outer := t.request // a callback may call us
+	t.request = r
+	t.usedRuntime = t.usedRuntime || strings.HasPrefix(r.Name, "cuda")
+	defer func() { t.request = outer }()
+	if !table.Has(r.Name) {
+		return uint64(t.note(t.unanswered()))
+	}
+	result, err := table.Call(t, r)
+	code := t.note(err)
+	if table.ReturnsStatus(r.Name) {
+		return uint64(code)
+	}
+	return result
+}
+
+// An unmodelled is something that a real runtime does and this one does not.
+type unmodelled string
+
+func (u unmodelled) Error() string { return "--no-gpu does not model " + string(u) }
+
+func (t *thread) unanswered() error {
+	object := t.host.ObjectAt(t.request.Caller)
+	switch {
+	case object == nil || object.Obstacle == nil:
+		return unmodelled("this function")
+	case object.IsNVIDIAs():
+		return unmodelled("NVIDIA's library " + filepath.Base(object.Path))
+	}
+	return object.Obstacle
+}
+
+// note turns a method's error into a status, and keeps what follows from it.
+func (t *thread) note(err error) status {
+	code, isStatus := errors.AsType[status](err)
+	_, isUnmodelled := errors.AsType[unmodelled](err)
+	_, isUnreadable := errors.AsType[resident.UnreadableError](err)
+	switch {
+	case err == nil:
+		return success
+	case isStatus:
+	case errors.Is(err, shim.ErrNull), errors.Is(err, shim.ErrTooMany):
+		code = invalidValue
+	case errors.Is(err, shim.ErrNoMemory):
+		code = outOfMemory
+	default:
+		switch {
+		case errors.Is(err, shim.ErrGone), t.ctx.Err() != nil:
+		case isUnmodelled, isUnreadable:
+			t.Keeper.LostCall(t.request.Name, err.Error())
+		default:
+			t.Keeper.Abandon(err)
+		}
+		code, t.fault = notSupported, cmp.Or(t.fault, notSupported)
+	}
+	if t.inDriver() {
+		return code.inDriver()
+	}
+	t.lastError = code
+	return code
+}
+
+func (t *thread) inDriver() bool {
+	return strings.HasPrefix(t.request.Name, "cu") && !strings.HasPrefix(t.request.Name, "cuda")
+}
+
+func (t *thread) inHIP() bool { return strings.HasPrefix(t.request.Name, "hip") }
+
+// inCUDA13 reports whether the caller has the signatures that CUDA 13 gave to some old names.
+func (t *thread) inCUDA13() bool {
+	return t.request.CUDA() >= 13 && strings.HasPrefix(t.request.Name, "cuda")
+}
+
+// settled returns the fault of earlier work, if there was one.
+func (t *thread) settled() error {
+	if t.fault != success {
+		return t.fault
+	}
+	return nil
+}
+
+// hint answers a call that changes only how fast a real device is.
+func (*thread) hint() error { return nil }
+
+// give returns the method for a call whose first parameter receives a constant.
+func give[T any](value T) any {
+	return func(_ *thread, out shim.Pointer[T]) error { return out.Set(value) }
+}

@@ -1,0 +1,215 @@
+// Package keeper numbers the launches of all processes of a recording, decides
+// which are saved, and holds the verdict.
+package keeper
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
+)
+
+// A Choice says which launches to save, as record.Options does.
+type Choice struct {
+	Dir    string // or "" to save none
+	All    bool
+	Kernel string
+	Launch int
+	OnGPU  bool
+}
+
+// A Verdict is what became of the launches.
+type Verdict struct {
+	Launches int
+	Cases    []string
+	// Failure describes the first launch that failed, and Finding is its report.
+	Failure string
+	Finding *report.Report
+	// Unknown names the first thing that could not be judged, and says why.
+	Unknown string
+	// Doubts are the first few things that neither failed a launch nor let the run pass.
+	Doubts []string
+}
+
+// A Keeper may be used by several goroutines.
+type Keeper struct {
+	Choice
+	Warnings io.Writer // or nil
+
+	mu       sync.Mutex
+	verdict  Verdict
+	matching int    // launches of Choice.Kernel
+	standby  *Entry // written in case it fails, and to be removed if nothing does
+	err      error  // that makes the recording useless
+	unseen   error  // why there may be launches that we miss
+}
+
+// An Entry is one launch of the program.
+type Entry struct {
+	Chosen bool           // to be written, however it ends
+	Launch *launch.Launch // nil if there is no snapshot
+	Missed error          // why there is none, though it was needed
+
+	number int
+	kernel string
+}
+
+func (e *Entry) String() string {
+	return fmt.Sprintf("launch %d, of %s", e.number, prose.Code(gpu.SourceName(e.kernel)))
+}
+
+func (k *Keeper) wantsFailure() bool { return !k.All && k.Kernel == "" && k.Launch == 0 }
+
+// Count returns the entry of a new launch, and whether it may be written.
+func (k *Keeper) Count(kernel string) (e *Entry, needed bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.verdict.Launches++
+	e = &Entry{number: k.verdict.Launches, kernel: kernel}
+	if k.wantsFailure() {
+		return e, len(k.verdict.Cases) == 0
+	}
+	if k.Kernel == "" || gpu.NamesKernel(k.Kernel, kernel) {
+		k.matching++
+		e.Chosen = k.All || k.matching == max(k.Launch, 1)
+	}
+	return e, e.Chosen
+}
+
+// Starting is told of a launch before it runs. One that is about to run on a
+// GPU goes to disk first, as it may take the whole machine down.
+func (k *Keeper) Starting(e *Entry) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch {
+	case e.Chosen:
+		k.keep(e)
+	case k.wantsFailure() && k.OnGPU && len(k.verdict.Cases) == 0:
+		k.standby = e
+		k.write(k.Dir, e)
+	}
+}
+
+// Failed is told of a launch that failed, with its report.
+func (k *Keeper) Failed(e *Entry, how string, finding *report.Report) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.verdict.Failure == "" {
+		k.verdict.Failure, k.verdict.Finding = fmt.Sprintf("%v: %s", e, how), finding
+	}
+	k.ended(e)
+}
+
+// Lost is told of a launch whose end is unknown.
+func (k *Keeper) Lost(e *Entry, why string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.verdict.Unknown = cmp.Or(k.verdict.Unknown, fmt.Sprintf("%v: %s", e, why))
+	k.ended(e)
+}
+
+// LostCall is told of a call, other than a launch, whose effect is unknown.
+func (k *Keeper) LostCall(function, why string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.verdict.Unknown = cmp.Or(k.verdict.Unknown, fmt.Sprintf("the call of %s: %s", prose.Code(function), why))
+}
+
+func (k *Keeper) ended(e *Entry) {
+	k.err = cmp.Or(k.err, e.Missed)
+	if k.wantsFailure() && len(k.verdict.Cases) == 0 && e.Launch != nil {
+		k.keep(e)
+	}
+}
+
+// Abandon notes an error that leaves nothing to record.
+func (k *Keeper) Abandon(err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.err = cmp.Or(k.err, err)
+}
+
+// Unseen notes why some launches may be missed. It is the recording's error if none is seen.
+func (k *Keeper) Unseen(err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.unseen = cmp.Or(k.unseen, err)
+}
+
+// Doubt warns of something that keeps the run from passing, and lets it go on.
+func (k *Keeper) Doubt(format string, args ...any) {
+	const maxDoubts = 20
+	text := fmt.Sprintf(format, args...)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if len(k.verdict.Doubts) == maxDoubts || slices.Contains(k.verdict.Doubts, text) {
+		return
+	}
+	k.verdict.Doubts = append(k.verdict.Doubts, text)
+	if k.Warnings != nil {
+		_, _ = fmt.Fprintln(k.Warnings, "gpu-reduce:", text)
+	}
+}
+
+var (
+	unsafeInName = regexp.MustCompile(`\W+`)
+	launchFolder = regexp.MustCompile(`^\d{6,}-\w*$`)
+)
+
+func (k *Keeper) keep(e *Entry) {
+	dir := k.Dir
+	if k.All {
+		dir = filepath.Join(dir, fmt.Sprintf("%06d-%.60s", e.number, unsafeInName.ReplaceAllString(gpu.SourceName(e.kernel), "_")))
+	}
+	if e == k.standby && k.err == nil || k.write(dir, e) {
+		k.verdict.Cases = append(k.verdict.Cases, dir)
+	}
+	k.standby = nil
+}
+
+func (k *Keeper) write(dir string, e *Entry) bool {
+	if k.Dir == "" {
+		return false
+	}
+	err := caseio.Write(dir, &cases.Case{Launch: e.Launch.Unpinned(), Sources: sourcesOf(e.Launch.Module)}, nil)
+	k.err = cmp.Or(k.err, err)
+	return err == nil
+}
+
+// Finish sums up, once every process has ended.
+func (k *Keeper) Finish() (Verdict, error) {
+	if k.verdict.Launches == 0 && k.verdict.Unknown == "" {
+		k.err = cmp.Or(k.err, k.unseen)
+	}
+	if k.standby != nil {
+		k.err = cmp.Or(k.err, caseio.RemoveOutput(k.Dir))
+	}
+	return k.verdict, k.err
+}
+
+// ClearOutput removes an earlier recording, so that it is not taken for this one.
+func ClearOutput(dir string) error {
+	entries, _ := os.ReadDir(dir) // RemoveOutput says what is wrong with dir
+	for _, entry := range entries {
+		if entry.IsDir() && launchFolder.MatchString(entry.Name()) {
+			if err := caseio.RemoveOutput(filepath.Join(dir, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	if err := caseio.RemoveOutput(dir); err != nil {
+		return err
+	}
+	return caseio.CheckOutput(dir, "") // the user's own files may be left
+}

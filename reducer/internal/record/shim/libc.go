@@ -1,0 +1,160 @@
+package shim
+
+import (
+	"errors"
+	"math"
+	"os"
+)
+
+// A hostSymbol is something of the C library's, or of ours, that a process tells us the address of.
+type hostSymbol int
+
+const (
+	libcMalloc hostSymbol = iota
+	libcFree
+	libcMmap
+	libcMprotect
+	libcMadvise
+	libcStrlen
+	libcRealpath
+	libcFwrite
+	libcStdout
+	libcDlopen
+	libcDlsym
+	patchedEntry
+)
+
+var hostSymbols = [...]string{
+	libcMalloc: "malloc", libcFree: "free", libcMmap: "mmap", libcMprotect: "mprotect", libcMadvise: "madvise", libcStrlen: "strlen",
+	libcRealpath: "realpath", libcFwrite: "fwrite", libcStdout: "stdout", libcDlopen: "dlopen", libcDlsym: "dlsym", patchedEntry: "patched_entry",
+}
+
+// These are Linux's, whatever system this is compiled for.
+const (
+	protRead, protWrite, protExec = 1, 2, 4
+	mapPrivateAnonymous           = 0x22
+	mapNoReserve                  = 0x4000
+	mapFixedNoReplace             = 0x100000
+	mapFailed                     = math.MaxUint64
+	madvDontNeed                  = 4
+	rtldNext                      = math.MaxUint64
+	rtldLazy, rtldNoLoad          = 1, 4
+	largestPage                   = 64 << 10
+)
+
+// ErrNoMemory says that the program's process has run out of memory.
+var ErrNoMemory = errors.New("the program is out of host memory")
+
+func (t *Thread) libc(function hostSymbol, args ...uint64) (uint64, error) {
+	return t.Call(t.Process.symbols[function], args...)
+}
+
+// Allocate returns memory on the program's heap.
+func (t *Thread) Allocate(size uint64) (Address, error) {
+	address, err := t.libc(libcMalloc, max(size, 1))
+	if err == nil && address == 0 {
+		err = ErrNoMemory
+	}
+	return Address(address), err
+}
+
+// Place copies data to the program's heap.
+func (t *Thread) Place(data []byte) (Address, error) {
+	address, err := t.Allocate(uint64(len(data)))
+	if err == nil {
+		t.Write(address, data)
+	}
+	return address, err
+}
+
+// Release frees what Allocate or Place returned.
+func (t *Thread) Release(address Address) {
+	_, _ = t.libc(libcFree, uint64(address)) // a process that is gone needs nothing freed
+}
+
+// Intern returns a copy of a string that lasts as long as the process.
+func (t *Thread) Intern(text string) (Address, error) {
+	if address, known := t.Process.strings[text]; known {
+		return address, nil
+	}
+	address, err := t.Place(append([]byte(text), 0))
+	if err == nil {
+		t.Process.strings[text] = address
+	}
+	return address, err
+}
+
+// Map returns new pages of zeros in the program.
+func (t *Thread) Map(size uint64) (Address, error) {
+	address, err := t.libc(libcMmap, 0, size, protRead|protWrite, mapPrivateAnonymous|mapNoReserve, math.MaxUint64, 0)
+	if err == nil && address == mapFailed {
+		return 0, ErrNoMemory
+	}
+	return Address(address), err
+}
+
+// Discard gives the pages of a Map back to the system, and keeps their addresses taken.
+func (t *Thread) Discard(address Address, size uint64) {
+	_, _ = t.libc(libcMadvise, uint64(address), size, madvDontNeed) // at worst the pages stay
+}
+
+// ReadFile reads a file that the program names, from its own working directory.
+func (t *Thread) ReadFile(name String) ([]byte, error) {
+	path, err := t.libc(libcRealpath, uint64(name.Address), 0)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Release(Address(path))
+	text, err := StringAt(t, Address(path)).Get()
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(text)
+}
+
+// Print writes to the program's standard output, in order with what it prints itself.
+func (t *Thread) Print(text []byte) error {
+	address, err := t.Place(text)
+	if err != nil {
+		return err
+	}
+	defer t.Release(address)
+	_, err = t.libc(libcFwrite, uint64(address), 1, uint64(len(text)), uint64(t.Process.symbols[libcStdout]))
+	return err
+}
+
+// Hidden returns the definition of a function that our library hides, or 0.
+func (t *Thread) Hidden(name string) (Address, error) {
+	if address, known := t.Process.hidden[name]; known {
+		return address, nil
+	}
+	text, err := t.Intern(name)
+	if err != nil {
+		return 0, err
+	}
+	// The loader has a lock of its own, which a thread that waits for us may hold.
+	found, err := t.CallAside(t.Process.symbols[libcDlsym], rtldNext, uint64(text))
+	for _, path := range t.Process.providers {
+		if err != nil || found != 0 {
+			break
+		}
+		found, err = t.lookUp(path, text)
+	}
+	if found != 0 {
+		t.Process.hidden[name] = Address(found)
+	}
+	return Address(found), err
+}
+
+// lookUp finds a function in a library that was loaded outside the global scope.
+func (t *Thread) lookUp(library string, name Address) (uint64, error) {
+	path, err := t.Intern(library)
+	if err != nil {
+		return 0, err
+	}
+	handle, err := t.CallAside(t.Process.symbols[libcDlopen], uint64(path), rtldLazy|rtldNoLoad)
+	if err != nil || handle == 0 {
+		return 0, err
+	}
+	return t.CallAside(t.Process.symbols[libcDlsym], handle, uint64(name))
+}
