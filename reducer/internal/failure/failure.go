@@ -156,5 +156,8 @@ func nearestWithLine(in *ir.Instr) *ir.Instr {
 			visit(user)
 		}
 	}
+	if in.Block != nil && in.Block.Terminator() != nil && in.Block.Terminator().Op == ir.Unreachable && in.Block.Terminator().Location().Line != 0 {
+		return in.Block.Terminator()
+	}
 	return nil
 }

@@ -42,6 +42,9 @@ func effectsOfCall(call *ir.Instr) Effects {
 	switch {
 	case name == "__assertfail", name == "__assert_fail", name == "__assert_fail_internal":
 		return Effects{FailsAssertion: true, Modelled: true}
+	case name == "__ockl_printf_append_string_n" && call.Type().Kind == ir.VoidType && call.Block.Terminator().Op == ir.Unreachable:
+		// Triton's assertion prints, waits at a barrier and traps.
+		return Effects{FailsAssertion: true, Modelled: true}
 	case isBarrier(name):
 		return Effects{Barrier: true}
 	case strings.HasPrefix(name, "__ockl_"):

@@ -21,7 +21,18 @@ const (
 // ArchOf returns the architecture of a module, which need not be one of the above.
 func ArchOf(m *ir.Module) Arch {
 	arch, _, _ := strings.Cut(m.Triple, "-")
-	return Arch(arch)
+	if arch != "" {
+		return Arch(arch)
+	}
+	for _, f := range m.Funcs { // Triton writes no triple
+		switch {
+		case strings.HasPrefix(f.Name, "llvm.nvvm."), f.Prefix.Has("ptx_kernel"):
+			return NVPTX
+		case strings.HasPrefix(f.Name, "llvm.amdgcn."), f.Prefix.Has("amdgpu_kernel"):
+			return AMDGPU
+		}
+	}
+	return ""
 }
 
 // The address spaces. NVPTX and AMDGPU number these alike.
@@ -31,6 +42,8 @@ const (
 	SharedSpace   = 3 // one copy for each block; AMD's LDS
 	ConstantSpace = 4
 	PrivateSpace  = 5 // one copy for each thread; CUDA's local memory
+
+	BufferResourceSpace = 8 // AMD's pointers with a length
 )
 
 // IsOnChip reports whether an address space is out of a host's reach.

@@ -51,6 +51,10 @@ func (s Settings) emulate(ctx context.Context, t *task.Task) (task.Bug, *emulato
 		return nil, run, nil
 	}
 	found := &fault{Settings: s, task: t, run: run, failure: run.Failure()}
+	const affordableSteps = 1 << 20 // to watch every store, which a reduction does whatever it costs
+	if found.failure.Kind == failure.WrongResult && !t.Reducing && run.Steps*l.Grid.Count() < affordableSteps {
+		found.failure, _ = cause.FindWrongStore(ctx, l, found.failure) // without one it stays as it is
+	}
 	if note := explain.LineNote(found.failure); note != "" {
 		found.notes = []string{note}
 	}

@@ -90,7 +90,7 @@ func (in *Instruction) Results() []Operand {
 		return nil
 	}
 	switch in.Opcode {
-	case "bra", "brx", "call", "nanosleep", "stackrestore":
+	case "bra", "brx", "call", "nanosleep", "stackrestore", "cp":
 		return nil
 	case "bar", "barrier":
 		if !slices.Contains(in.Modifiers, "red") {

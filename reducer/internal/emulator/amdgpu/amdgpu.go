@@ -33,6 +33,7 @@ func Target(l *launch.Launch) *vm.Target {
 // Builtins has every function that an AMDGPU module may call without defining it.
 var Builtins = builtin.Common().
 	With("llvm.amdgcn.", general).With("llvm.amdgcn.", acrossLanes).With("llvm.amdgcn.", arithmetic).
+	With("llvm.amdgcn.", buffers).With("llvm.amdgcn.", matrices).
 	With("__ockl_", ockl).With("__ocml_", ocml()).
 	With("", vm.Table{
 		"llvm.read_register":       readRegister,
@@ -52,9 +53,9 @@ var general = vm.Table{
 	"atomic.inc":      builtin.Atomic("uinc_wrap"),
 	"atomic.dec":      builtin.Atomic("udec_wrap"),
 
-	"global.atomic.fadd flat.atomic.fadd ds.fadd": builtin.Atomic("fadd"),
-	"s.sleep s.waitcnt s.setprio sched.barrier":   builtin.Nothing,
-	"s.memtime s.memrealtime":                     builtin.Clock(64),
+	"global.atomic.fadd flat.atomic.fadd ds.fadd":                            builtin.Atomic("fadd"),
+	"s.sleep s.waitcnt s.setprio sched.barrier sched.group.barrier iglp.opt": builtin.Nothing,
+	"s.memtime s.memrealtime":                                                builtin.Clock(64),
 }.With("workitem.id.", builtin.Coordinates(gpu.ThreadID)).With("workgroup.id.", builtin.Coordinates(gpu.BlockID))
 
 // kernelID returns the row of the lowered shared memory's table that belongs to the kernel.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/builtin"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 )
 
 // HIP's printf sends a message in pieces: the format, then each argument as
@@ -31,6 +33,10 @@ func beginMessage(b *vm.Builder) []vm.Reg { return []vm.Reg{b.Constant(1)} }
 
 func appendString(b *vm.Builder) []vm.Reg {
 	pointer := b.PointerArg(1)[0]
+	if gpu.EffectsOf(b.Instr).FailsAssertion {
+		b.Fail(failure.Assert, b.PointerArg(1))
+		return nil
+	}
 	return appendPiece(b, func(t vm.Thread) []byte { return append([]byte(t.Text(t.Value(pointer))), 0) })
 }
 

@@ -123,9 +123,9 @@ func TestPTXAccessesAreChecked(t *testing.T) {
 
 func TestOtherPTXIsUnknown(t *testing.T) {
 	for _, ptx := range []string{
-		"mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {$0,$0}, {$1}, {$1}, {$1,$1}",
-		"prmt.b32.f4e $0, $1, $1, $1", "cvt.rna.tf32.f32 $0, $1", "bra DONE",
-		"mov.u32 $0, %smid", "add.u32 $0, $9, 1", "add.u32", "ld.param.u32 $0, [$1]", "cp.async.wait_all",
+		"tcgen05.fence::before_thread_sync",
+		"prmt.b32.f4e $0, $1, $1, $1", "bra DONE",
+		"mov.u32 $0, %smid", "add.u32 $0, $9, 1", "add.u32", "ld.param.u32 $0, [$1]",
 	} {
 		wantUnknown(t, ptxLaunch(t, 1, ptx+";"), ptx[:min(len(ptx), 40)])
 	}

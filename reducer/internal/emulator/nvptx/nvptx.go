@@ -37,7 +37,7 @@ func workspaceHalf(shift int) vm.Lowering {
 
 // Builtins has every function that an NVPTX module may call without defining it.
 var Builtins = builtin.Common().
-	With("llvm.nvvm.", general).With("llvm.nvvm.", acrossLanes).With("llvm.nvvm.", arithmetic).
+	With("llvm.nvvm.", general).With("llvm.nvvm.", acrossLanes).With("llvm.nvvm.", arithmetic).With("llvm.nvvm.", spelled).
 	With("llvm.nvvm.read.ptx.sreg.", specialRegisters).
 	With("__nv_", libdevice).With("__nvvm_", vm.Table{"reflect": reflect})
 

@@ -35,8 +35,17 @@ func assemble(b *vm.Builder, text string, operands []vm.AsmValue) {
 }
 
 func (p *assembler) block(body ptx.Block) {
-	for _, statement := range body {
+	for i, statement := range body {
 		switch s := statement.(type) {
+		case *ptx.Label:
+			if test, rest := isWaitLoop(body[i:]); test != nil {
+				p.Until(func() vm.Reg {
+					p.block(ptx.Block{test})
+					return p.source(0, pred)
+				})
+				p.block(rest)
+				return
+			}
 		case ptx.Block:
 			p.scopes = append(p.scopes, map[string]*vm.AsmValue{})
 			p.block(s)
@@ -90,11 +99,22 @@ func (p *assembler) statement() {
 		p.testClass()
 	case "ld", "ldu", "st", "atom", "red", "cvta", "membar", "fence":
 		p.memoryStatement()
-	case "shfl", "vote", "match", "redux", "activemask", "bar", "barrier":
+	case "shfl", "vote", "match", "redux", "activemask", "elect", "bar", "barrier":
 		if p.condition != 0 {
 			p.refuse()
 		}
 		p.collective()
+	case "mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix":
+		p.matrixStatement()
+	case "cp":
+		p.copyStatement()
+	case "mbarrier":
+		p.mbarrierStatement()
+	case "tensormap":
+		p.tensorMapStatement()
+	case "createpolicy":
+		p.unread = nil
+		p.result(p.Constant(0))
 	case "tex":
 		p.fetch()
 	case "suld", "sust":
@@ -103,7 +123,7 @@ func (p *assembler) statement() {
 		p.guarded(func() { p.Exit() })
 	case "trap":
 		p.guarded(func() { p.Fail(failure.Trap, nil) })
-	case "nanosleep", "prefetch", "prefetchu", "pmevent", "applypriority", "discard":
+	case "nanosleep", "prefetch", "prefetchu", "pmevent", "applypriority", "discard", "setmaxnreg", "griddepcontrol":
 		p.unread = nil
 	default:
 		if t := p.takeType(); t.Format != nil {
@@ -164,10 +184,15 @@ func (p *assembler) floatStatement(t ptxType) {
 	if p.Opcode == "copysign" { // PTX gives the sign first
 		slices.Reverse(operands)
 	}
-	p.result(p.packed(vm.ScalarOp(t.Bits, fn), t, t.Bits, operands))
+	result := p.packed(vm.ScalarOp(t.Bits, fn), t, t.Bits, operands)
+	p.NoteFormat(t.Format, result)
+	p.result(result)
 }
 
 func (p *assembler) convert() {
+	if len(p.Instruction.Modifiers) > 0 && p.convertNarrow() {
+		return
+	}
 	integral := p.take("rni", "rzi", "rmi", "rpi")
 	mode, to, from := p.takeMode(), p.takeType(), p.takeType()
 	operands := p.sources(from)
@@ -182,6 +207,7 @@ func (p *assembler) convert() {
 	}
 	slices.Reverse(operands) // the first goes into the upper half
 	results := p.Elementwise(vm.ConversionOp(to.Number, from.Number, mode), operands)
+	p.NoteFormat(to.Format, results...)
 	p.result(p.filled(p.Repack(results, to.Bits, to.width())[0], to))
 }
 

@@ -1,6 +1,8 @@
 package nvptx
 
 import (
+	"slices"
+
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/builtin"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
@@ -10,14 +12,27 @@ import (
 
 var ptxWindows = map[ptx.Space]uint64{ptx.Shared: vm.SharedWindow, ptx.Local: vm.PrivateWindow}
 
-func (p *assembler) memoryStatement() {
-	p.unread.DropCacheHints()
-	p.take("noftz")
+// takeWindow takes a state space. A cluster has one block, whose shared memory is all that it has.
+func (p *assembler) takeWindow() uint64 {
+	i := slices.Index(p.unread, "shared::cluster")
+	if i >= 0 {
+		p.unread[i] = "shared"
+	}
 	space := p.unread.TakeSpace()
 	if space == ptx.Param {
 		p.refuse()
 	}
-	window := ptxWindows[space]
+	return ptxWindows[space]
+}
+
+func (p *assembler) memoryStatement() {
+	p.unread.DropCacheHints()
+	p.take("noftz")
+	window := p.takeWindow()
+	if p.take("proxy", "mbarrier_init") != "" { // all ways to memory are one here
+		p.unread = nil
+		return
+	}
 	ordering, reach := p.take("volatile", "relaxed", "acquire", "release", "acq_rel", "sc"), vm.DeviceScope
 	if p.take("cta", "cluster", "gpu", "gl", "sys") == "cta" {
 		reach = vm.BlockScope
@@ -27,12 +42,14 @@ func (p *assembler) memoryStatement() {
 		if ordering != "acquire" {
 			p.guarded(func() { p.Fence(reach) })
 		}
-	case ordering == "":
+	case ordering == "" && p.Opcode != "atom" && p.Opcode != "red":
 		p.access(window)
 	case ordering == "release", ordering == "acq_rel":
-		p.Synchronising(reach, func() { p.access(window) })
+		p.Synchronising(reach, reach, func() { p.access(window) })
+	case ordering == "volatile":
+		p.Synchronising(vm.NoScope, vm.NoScope, func() { p.access(window) })
 	default:
-		p.Synchronising(vm.NoScope, func() { p.access(window) })
+		p.Synchronising(vm.NoScope, reach, func() { p.access(window) })
 	}
 }
 
@@ -72,10 +89,17 @@ func (p *assembler) transfer(i int) (ptxType, *ir.Type, []ptx.Operand) {
 // address returns the pointer for an operand such as [$1+8].
 func (p *assembler) address(i int, window uint64) []vm.Reg {
 	o := p.operand(i)
-	if o.Kind != ptx.Address || len(o.Elements) != 1 || p.lookUp(o.Elements[0]) == nil {
+	if o.Kind != ptx.Address || len(o.Elements) != 1 {
 		p.refuse()
 	}
-	return p.Displaced(p.AsmPointer(*p.lookUp(o.Elements[0]), window), o.Elements[0].Value)
+	return p.pointerIn(o.Elements[0], window)
+}
+
+func (p *assembler) pointerIn(o ptx.Operand, window uint64) []vm.Reg {
+	if p.lookUp(o) == nil {
+		p.refuse()
+	}
+	return p.Displaced(p.AsmPointer(*p.lookUp(o), window), o.Value)
 }
 
 // convertAddress compiles cvta, which leads from a window's address to the generic one or back.
@@ -103,19 +127,23 @@ func (p *assembler) atomicStatement(window uint64) {
 	operation, t := ptxAtomics[p.unread.TakeIf(func(m string) bool { return ptxAtomics[m] != "" })], p.takeType()
 	first := int(arith.Bit(p.Opcode == "atom"))
 	pointer := p.address(first, window)
-	x := p.Repack([]vm.Reg{p.source(first+1, t)}, t.width(), t.Bits)
+	p.take("v2", "v4", "v8")
+	var x []vm.Reg
+	for _, o := range p.operand(first + 1).Members() {
+		x = append(x, p.Repack([]vm.Reg{p.read(o, t)}, t.width(), t.Bits)...)
+	}
 	y := x
 	fn := arith.Combine(operation, t.Number)
 	switch {
-	case operation == "" || t.Format != nil && operation != "add":
+	case operation == "" || fn == nil && operation != "cas":
 		p.refuse()
 	case operation == "cas":
 		fn, x = arith.SwapIfEqual, []vm.Reg{p.source(first+2, t)}
 	}
 	var old []vm.Reg
-	p.guarded(func() { old = p.Atomic(operation, pointer, ir.Vector(uint64(t.count), ir.Int(int(t.Bits))), fn, x, y) })
+	p.guarded(func() { old = p.Atomic(operation, pointer, ir.Vector(uint64(len(x)), ir.Int(int(t.Bits))), fn, x, y) })
 	if p.Opcode == "atom" {
-		p.result(p.Repack(old, t.Bits, t.width())[0])
+		p.result(p.Repack(old, t.Bits, t.width())...)
 	}
 }
 
@@ -131,6 +159,11 @@ func (p *assembler) collective() {
 	case p.Opcode == "activemask":
 		p.takeType()
 		p.result(p.ActiveLanes()...)
+	case p.Opcode == "elect":
+		leader := p.Exchange(vm.Exchange{Name: "elect", Members: members(1), Compute: func(in *vm.ExchangeInput, lane uint8) (uint64, vm.LaneMask) {
+			return uint64((in.Present & in.Members[lane]).First()), 0
+		}}, 32)
+		p.result(leader, p.Compare("eq", 32, leader, p.LaneID()[0]))
 	case p.Opcode == "shfl":
 		mode, t := p.take("up", "down", "bfly", "idx"), p.takeType()
 		p.result(shuffle(p.Builder, mode, members(4), [3]vm.Reg{p.source(1, t), p.source(2, t), p.source(3, t)})...)

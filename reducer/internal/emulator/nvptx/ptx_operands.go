@@ -68,7 +68,7 @@ func (p *assembler) declare(v *ptx.Variable) {
 		vm.Unsupported("the variable %s of inline PTX", v.Name)
 	}
 	scope := p.scopes[len(p.scopes)-1]
-	scope[v.Name] = &vm.AsmValue{Bits: p.Undefined()}
+	scope[v.Name] = &vm.AsmValue{Bits: p.Undefined(), IsPredicate: v.Type.Kind == ptx.Predicate}
 	for i := range int(v.Range) {
 		scope[v.Name+strconv.Itoa(i)] = &vm.AsmValue{Bits: p.Undefined()}
 	}
@@ -134,9 +134,9 @@ func (p *assembler) write(o ptx.Operand, value vm.AsmValue) {
 	case v == nil:
 		p.refuse()
 	case p.condition != 0:
-		*v = vm.AsmValue{Bits: p.Pick(p.condition, value.Bits, v.Bits)}
+		v.Bits, v.Pointer = p.Pick(p.condition, value.Bits, v.Bits), nil
 	default:
-		*v = value
+		v.Bits, v.Pointer = value.Bits, value.Pointer
 	}
 }
 

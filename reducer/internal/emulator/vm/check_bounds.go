@@ -11,12 +11,15 @@ import (
 // The bounds are those of the object that the pointer was derived from, so an
 // access that lands inside a neighbour still fails.
 func (w *warp) check(o *Op, lane uint8, addressReg, provenanceReg Reg, a *access) (*object, uint64) {
-	undefined := w.frame.shadow(addressReg, lane)
+	return w.checkAt(o, lane, Pointer{w.reg(addressReg)[lane], w.reg(provenanceReg)[lane]}, w.frame.shadow(addressReg, lane), a)
+}
+
+func (w *warp) checkAt(o *Op, lane uint8, p Pointer, undefined shadow, a *access) (*object, uint64) {
 	if undefined.bits != 0 && !undefined.source.isOverflow() {
 		w.failUndefined(lane, o, undefined.source)
 		return nil, 0
 	}
-	address, provenance := w.reg(addressReg)[lane], w.reg(provenanceReg)[lane]
+	address, provenance := p.Address, p.Provenance
 	obj := w.core.objects[provenance]
 	if obj == nil {
 		obj = w.objectAt(address, lane)
@@ -72,8 +75,11 @@ func (obj *object) describe(f *failure.Failure, address uint64) {
 func (w *warp) objectAt(address uint64, lane uint8) *object {
 	switch address &^ arith.LowBits(32) {
 	case SharedWindow:
-		if i, inside := find(w.core.machine.shared, address); inside {
-			return w.core.objects[w.core.machine.shared[i].id]
+		if obj := w.core.sharedAt(address); obj != nil {
+			return obj
+		}
+		if len(w.core.machine.shared) == 1 { // so there is only one layout
+			return w.core.objects[w.core.machine.shared[0].id]
 		}
 		GiveUp("a pointer made from an integer reaches shared memory outside any variable, whose layout only the compiler knows")
 	case PrivateWindow:
@@ -89,6 +95,13 @@ func (w *warp) objectAt(address uint64, lane uint8) *object {
 			return w.core.machine.flat[i]
 		}
 		return w.core.heapBlockAt(address)
+	}
+	return nil
+}
+
+func (c *core) sharedAt(address uint64) *object {
+	if i, inside := find(c.machine.shared, address); inside {
+		return c.objects[c.machine.shared[i].id]
 	}
 	return nil
 }

@@ -1,7 +1,9 @@
 package vm
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -28,6 +30,9 @@ type use struct {
 // speculationOf returns nil unless the load may be speculative. Only a variable
 // at a constant address is safe to load early, and doing so drops its type tag.
 func (b *Builder) speculationOf(load *ir.Instr) *speculation {
+	if b.machine.triton {
+		return b.maskedSpeculationOf(load)
+	}
 	if _, isConst := load.Pointer().(*ir.Const); !isConst || load.Attachments.Get("tbaa") != nil || b.machine.isUnoptimised(b.fn.ir) {
 		return nil
 	}
@@ -54,6 +59,47 @@ func (b *Builder) speculationOf(load *ir.Instr) *speculation {
 			}
 		}
 	}
+	return b.speculate(s, uses)
+}
+
+// maskedSpeculationOf is for Triton, where several threads load an element and one stores it.
+func (b *Builder) maskedSpeculationOf(load *ir.Instr) *speculation {
+	const farthest = 64
+	s, uses := &speculation{}, map[*ir.Instr][]use{}
+	values := []*ir.Instr{load}
+	for i := 0; i < len(values); i++ {
+		for _, user := range values[i].Users() {
+			switch {
+			case user.IsDebug(), slices.Contains(values, user):
+			case len(values) > farthest, user.Op == ir.Phi && b.loops[user.Block] != nil:
+				return nil
+			case user.IsPure():
+				values = append(values, user)
+			case user.Op == ir.Store, isMaskedStore(user):
+				uses[user] = []use{{of: s}}
+			default:
+				return nil
+			}
+		}
+	}
+	return b.speculate(s, uses)
+}
+
+var guardedStore = regexp.MustCompile(`^@\$\d+ st\.[^;]*;\s*$`)
+
+// isMaskedStore reports whether a call uses its arguments only in the lanes that store.
+func isMaskedStore(in *ir.Instr) bool {
+	if in.Op != ir.Call {
+		return false
+	}
+	if asm, ok := in.Operand(0).(*ir.Const); ok && asm.Kind == ir.AsmConst {
+		text, _ := asm.Assembly()
+		return guardedStore.MatchString(text)
+	}
+	return strings.HasPrefix(in.Callee(), "llvm.amdgcn.raw.ptr.buffer.store")
+}
+
+func (b *Builder) speculate(s *speculation, uses map[*ir.Instr][]use) *speculation {
 	if len(uses) == 0 {
 		return nil
 	}

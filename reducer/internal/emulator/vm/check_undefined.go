@@ -39,7 +39,7 @@ func (t tag) or(u tag) tag {
 }
 
 // A source is a load that read memory which nothing had written, or an overflow.
-// A shuffle from outside its mask counts as a load that has no object.
+// A shuffle from outside its mask, and Triton's division by zero, count as loads that have no object.
 type source struct {
 	load, overflow *ir.Instr
 	object         *object // that was read, or that an overflowed pointer was derived from
@@ -202,6 +202,9 @@ func (w *warp) failUndefined(lane uint8, o *Op, t tag) {
 	w.fail(lane, o.in, f)
 	if s := w.core.sources[t.index()]; s.load != nil {
 		f.Nearby = false
+		if s.load.Op.IsBinary() {
+			f.Kind = failure.DivisionByZero
+		}
 		f.Locate(s.load, w.callersIfIn(s.load.Block.Func))
 		if s.object != nil {
 			f.Access = failure.Read

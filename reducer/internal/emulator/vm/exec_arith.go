@@ -122,6 +122,9 @@ func execDivide(w *warp, o *Op) {
 		switch {
 		case b[l] != 0:
 			d[l] = o.fn(a[l], b[l], 0) & o.imm
+		case w.core.machine.triton: // it fails only if the lane is not masked off later
+			d[l] = 0
+			w.frame.setShadow(o.d, l, shadow{o.imm, w.core.sourceTag(source{load: o.in}) | computedTag})
 		case w.requireDefined(l, o, o.b):
 			w.fail(l, o.in, &failure.Failure{Kind: failure.DivisionByZero})
 		}

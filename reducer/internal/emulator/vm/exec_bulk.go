@@ -23,6 +23,9 @@ func (w *warp) checkBulk(o *Op) (b bulk) {
 	a, f, first := o.access, w.frame, w.lanes[0]
 	addresses, provenances := f.vector(o.a), f.vector(o.b)
 	obj := w.core.objects[provenances[first]]
+	if obj == nil && addresses[first]&^arith.LowBits(32) == SharedWindow {
+		obj = w.core.sharedAt(addresses[first])
+	}
 	if obj == nil || obj.unknown != "" || obj.dropsWrites || a.polls || a.size > obj.size || a.size == 0 ||
 		w.mask&(w.followed|f.undefined[o.a]|^obj.live) != 0 || !w.isUniform(o.b) && !w.allEqual(provenances) {
 		return b

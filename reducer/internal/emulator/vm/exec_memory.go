@@ -202,6 +202,7 @@ func execAtomic(w *warp, o *Op) {
 			}
 			if next.bits != old.bits || next.undefined != old.undefined {
 				w.core.noteWrite(obj)
+				w.core.updates++
 				w.storePart(o, l, obj, offset, p, next)
 			}
 		}

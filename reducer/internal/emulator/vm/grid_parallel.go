@@ -33,6 +33,9 @@ func (r *runner) attempt(ctx context.Context, o *outcome) {
 	}
 	// The first block shows what a block costs, and most faults of the plan.
 	o.runBlocks(ctx, 0, min(1, r.blocks), r.progress)
+	if !o.stopped() {
+		r.tryEdges(ctx, o)
+	}
 	if o.stopped() {
 		return
 	}

@@ -69,7 +69,7 @@ func (r *runner) census(ctx context.Context, o *outcome, result *Result) error {
 	if first.Kind == failure.Poison {
 		block = o.poisonedAt
 	}
-	c, err := r.rerun(ctx, block, o.communicated || r.plan.ordered || first.Kind == failure.DataRace)
+	c, err := r.rerun(ctx, block, !o.outOfTurn && (o.communicated || r.plan.ordered || first.Kind == failure.DataRace))
 	for steps := uint64(0); err == nil && block < r.blocks && steps < beyondSteps; block++ {
 		err = c.runBlock(ctx, block)
 		if err != nil {
@@ -83,7 +83,7 @@ func (r *runner) census(ctx context.Context, o *outcome, result *Result) error {
 		}
 	}
 	// Under a plan that fell short, only races can have been missed.
-	result.Partial = block < r.blocks || first.Kind == failure.DataRace && c.revision.needed()
+	result.Partial = o.outOfTurn || block < r.blocks || first.Kind == failure.DataRace && c.revision.needed()
 	result.FailedThreads = max(result.FailedThreads, 1)
 	return ctx.Err()
 }

@@ -9,12 +9,13 @@ import (
 
 // A runner makes attempts at a launch until one's plan suffices.
 type runner struct {
-	launch   *launch.Launch
-	target   *Target
-	opts     Options
-	blocks   uint64
-	plan     plan
-	reported uint64 // as progress
+	launch     *launch.Launch
+	target     *Target
+	opts       Options
+	blocks     uint64
+	plan       plan
+	reported   uint64 // as progress
+	triedEdges bool
 }
 
 // An outcome is what became of a range of blocks.
@@ -25,6 +26,7 @@ type outcome struct {
 	err          error
 	steps        uint64
 	communicated bool
+	outOfTurn    bool // the blocks before the one that failed have not run
 	awaitsMemory bool // the block hangs, and polls global memory
 	poison       *failure.Failure
 	poisonedAt   uint64

@@ -18,6 +18,8 @@ type Builder struct {
 	values      map[ir.Value][]Reg
 	constants   map[word]Reg
 	loops       map[*ir.Block]*loop
+	formats     map[Reg]*arith.Format // of the floating-point numbers that a register holds or was packed from
+	stored      *arith.Format         // by the latest store
 	uses        map[*ir.Instr][]use
 	scalarSlots map[*ir.Instr]int // by alloca
 	Instr       *ir.Instr         // being lowered
@@ -34,7 +36,7 @@ func (m *machine) lowerFunction(fn *function) {
 			results++
 		}
 	}
-	b := &Builder{machine: m, fn: fn, values: make(map[ir.Value][]Reg, results), constants: map[word]Reg{{}: 0}}
+	b := &Builder{machine: m, fn: fn, values: make(map[ir.Value][]Reg, results), constants: map[word]Reg{{}: 0}, formats: map[Reg]*arith.Format{}}
 	fn.regs, fn.code = 1, make([]Op, 0, size<<arith.Bit(m.opts.Observer != nil)+size/8)
 	tree := ir.Dominators(fn.ir)
 	b.loops = findLoops(tree)
@@ -93,7 +95,9 @@ func (b *Builder) instruction(in *ir.Instr) {
 
 func (b *Builder) lower() {
 	in := b.Instr
-	b.noteUses()
+	if !isMaskedStore(in) {
+		b.noteUses()
+	}
 	var result []Reg
 	switch op := in.Op; {
 	case op == ir.Other, op == ir.Invoke, op == ir.CallBr:
@@ -119,12 +123,15 @@ func (b *Builder) lower() {
 	if len(result) > 0 {
 		b.values[in] = result
 	}
+	if t := in.Type().Scalar(); t.Kind == ir.FloatType {
+		b.NoteFormat(arith.Formats[t.String()], result...)
+	}
 	b.observe(Done, in)
 }
 
 func (b *Builder) emit(o Op) {
 	o.in = b.Instr
-	if o.access != nil && b.machine.opts.Accesses != nil {
+	if o.access != nil && !o.access.deferred && b.machine.opts.Accesses != nil {
 		o.exec = b.watched(o)
 	}
 	b.fn.code = append(b.fn.code, o)
@@ -133,6 +140,9 @@ func (b *Builder) emit(o Op) {
 // compute emits an op with a result, and returns its register.
 func (b *Builder) compute(o Op) Reg {
 	o.d = b.newReg()
+	if o.rule == andRule || o.rule == orRule || o.rule == shiftRule || o.rule == selectRule {
+		b.NoteFormat(cmp.Or(b.formats[o.a], b.formats[o.b], b.formats[o.c]), o.d)
+	}
 	b.emit(o)
 	return o.d
 }

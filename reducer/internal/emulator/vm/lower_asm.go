@@ -10,13 +10,29 @@ import (
 
 // An AsmValue is the contents of a register of inline assembly.
 type AsmValue struct {
-	Bits    Reg
-	Pointer []Reg // the same with its provenance, while it is only moved about
+	Bits        Reg
+	IsPredicate bool
+	Pointer     []Reg // the same with its provenance, while it is only moved about
 }
 
-// inlineAsm compiles a call of inline assembly.
-func (b *Builder) inlineAsm(asm *ir.Const) []Reg {
-	text, constraints := asm.Assembly()
+// AsAssembly lowers the current call as assembly, whose operands are the results and then the arguments.
+func (b *Builder) AsAssembly(text string) []Reg {
+	return b.inlineAsm(text, strings.Repeat("r,", b.Instr.NumArgs()))
+}
+
+// AsmOutputs returns the types of the results of a call of assembly.
+func AsmOutputs(call *ir.Instr) []*ir.Type {
+	switch t := call.Type(); t.Kind {
+	case ir.StructType:
+		return t.Fields
+	case ir.VoidType:
+		return nil
+	default:
+		return []*ir.Type{t}
+	}
+}
+
+func (b *Builder) inlineAsm(text, constraints string) []Reg {
 	operands, outputs := b.bindAsmOperands(constraints)
 	b.machine.target.Assemble(b, text, operands)
 	var result []Reg
@@ -28,11 +44,7 @@ func (b *Builder) inlineAsm(asm *ir.Const) []Reg {
 
 // bindAsmOperands returns $0, $1 and so on, which begin with the outputs.
 func (b *Builder) bindAsmOperands(constraints string) (operands []AsmValue, outputs []*ir.Type) {
-	if t := b.Instr.Type(); t.Kind == ir.StructType {
-		outputs = t.Fields
-	} else if t.Kind != ir.VoidType {
-		outputs = []*ir.Type{t}
-	}
+	outputs = AsmOutputs(b.Instr)
 	operands = slices.Repeat([]AsmValue{{Bits: b.Undefined()}}, len(outputs))
 	for constraint := range strings.SplitSeq(constraints, ",") {
 		if strings.Contains(constraint, "*") {
@@ -62,11 +74,11 @@ func (b *Builder) asmPart(t *ir.Type) part {
 func (b *Builder) toAsm(regs []Reg, t *ir.Type) AsmValue {
 	switch p := b.asmPart(t); {
 	case p.pointer:
-		return AsmValue{b.Apply(b.InWindow(p.window, p.bits), regs[0]), regs}
+		return AsmValue{Bits: b.Apply(b.InWindow(p.window, p.bits), regs[0]), Pointer: regs}
 	case len(regs) > 1:
 		return AsmValue{Bits: b.Repack(regs, p.bits, p.bits*uint8(len(regs)))[0]}
 	}
-	return AsmValue{Bits: regs[0]}
+	return AsmValue{Bits: regs[0], IsPredicate: t.Equal(ir.I1)}
 }
 
 func (b *Builder) fromAsm(v AsmValue, t *ir.Type) []Reg {

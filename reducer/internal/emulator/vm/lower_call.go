@@ -53,9 +53,8 @@ func (b *Builder) OnArgs(o Op) []Reg {
 
 // AtomicCall compiles an intrinsic that is an atomicrmw of its first two arguments.
 func (b *Builder) AtomicCall(operation string) []Reg {
-	b.PointerArg(0)
 	b.Arg(1)
-	return b.atomicUpdate(operation, b.Instr.Arg(0), b.Instr.Arg(1))
+	return b.AtomicUpdate(operation, b.PointerArg(0), b.Instr.Arg(1))
 }
 
 func (b *Builder) call() []Reg {
@@ -64,7 +63,7 @@ func (b *Builder) call() []Reg {
 	callee := b.machine.functions[name]
 	if k, ok := in.Operand(0).(*ir.Const); ok && k.Kind == ir.AsmConst {
 		b.noteClock(k.String())
-		return b.inlineAsm(k)
+		return b.inlineAsm(k.Assembly())
 	}
 	if callee != nil && (len(callee.ir.Blocks) == 0 || gpu.EffectsOf(in).Modelled) {
 		b.noteClock(name)

@@ -109,6 +109,9 @@ func (b *Builder) Load(pointer []Reg, t *ir.Type, align uint64) []Reg {
 
 // Store is Load for a write.
 func (b *Builder) Store(pointer []Reg, t *ir.Type, align uint64, value []Reg) {
+	if isMaskedStore(b.Instr) {
+		b.noteUses()
+	}
 	b.emitAccess(execStore, pointer, b.newAccess(failure.Write, t, value), align)
 }
 
@@ -123,4 +126,14 @@ func (b *Builder) Displaced(pointer []Reg, bytes uint64) []Reg {
 		return pointer
 	}
 	return []Reg{b.Bitwise(ir.Add, pointer[0], b.Constant(bytes)), pointer[1]}
+}
+
+// ConstantIn returns what a register holds, if that is known before the run.
+func (b *Builder) ConstantIn(r Reg) (bits uint64, known bool) {
+	for _, k := range b.fn.constants {
+		if k.reg == r {
+			return k.bits, !k.undefined
+		}
+	}
+	return 0, r == 0
 }

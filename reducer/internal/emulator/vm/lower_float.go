@@ -89,3 +89,13 @@ func floatConversion(opcode ir.Opcode, from, to *ir.Type) arith.Func {
 	source, result := FormatOf(from), FormatOf(to)
 	return func(x, _, _ uint64) uint64 { return result.Encode(source.Decode(x)) }
 }
+
+// NoteFormat says that registers hold floating-point numbers, so that a tolerance
+// applies to them even if they are stored as integers.
+func (b *Builder) NoteFormat(f *arith.Format, regs ...Reg) {
+	for _, r := range regs {
+		if f != nil && r != 0 {
+			b.formats[r] = f
+		}
+	}
+}

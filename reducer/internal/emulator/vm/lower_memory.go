@@ -29,7 +29,7 @@ func (b *Builder) memory() []Reg {
 	case ir.CmpXchg:
 		return b.compareExchange()
 	case ir.AtomicRMW:
-		return b.atomicUpdate(in.Predicate(), in.Operand(0), in.Operand(1))
+		return b.AtomicUpdate(in.Predicate(), b.operand(0), in.Operand(1))
 	case ir.Fence:
 		b.Fence(releaseScope(in))
 	}
@@ -136,13 +136,19 @@ func (b *Builder) newAccess(kind failure.Access, t *ir.Type, regs []Reg) *access
 	if kind == failure.Read {
 		if b.Instr.Op == ir.Load && !a.polls {
 			a.idle, a.speculation = onlyStoredBack(b.Instr, b.Instr, 4), b.speculationOf(b.Instr)
+		} else if b.machine.triton && !a.polls {
+			a.speculation = b.speculationOf(b.Instr)
 		}
+		b.NoteFormat(b.stored, regs...) // Triton changes a result's layout by way of shared memory
 		return a
 	}
 	a.releases, a.byteAt = releaseScope(b.Instr), storedByte
 	if t.Scalar().Kind == ir.FloatType {
 		a.floats = arith.Formats[t.Scalar().String()]
+	} else if b.machine.triton && len(regs) > 0 {
+		a.floats = b.formats[regs[len(regs)-1]]
 	}
+	b.stored = a.floats
 	return a
 }
 
@@ -175,13 +181,14 @@ func (b *Builder) compareExchange() []Reg {
 	return append(old, b.compute(Op{exec: execEqual, rule: equalRule, a: old[0], b: expected[0]}))
 }
 
-func (b *Builder) atomicUpdate(operation string, pointer, value ir.Value) []Reg {
+// AtomicUpdate emits an atomicrmw.
+func (b *Builder) AtomicUpdate(operation string, pointer []Reg, value ir.Value) []Reg {
 	t, x := value.Type(), b.Value(value)
 	fn := arith.Atomic(operation, arith.Number{Format: arith.Formats[t.Scalar().String()], Bits: b.BitsOf(value)})
 	if fn == nil {
 		Unsupported("atomicrmw %s", operation)
 	}
-	return b.Atomic(operation, b.Value(pointer), t, fn, x, x)
+	return b.Atomic(operation, pointer, t, fn, x, x)
 }
 
 // FillMemory emits a memset.
@@ -189,13 +196,13 @@ func (b *Builder) FillMemory(to, value []Reg, length Reg) {
 	b.emit(Op{exec: execFillMemory, a: to[0], b: to[1], c: length, access: &access{regs: value, byteAt: filledByte}})
 }
 
-// Synchronising makes the accesses that emit produces volatile, and lets them release to a scope.
-func (b *Builder) Synchronising(releases Scope, emit func()) {
+// Synchronising makes the accesses that emit produces atomic within a scope, or for NoScope volatile.
+func (b *Builder) Synchronising(releases, scope Scope, emit func()) {
 	start := len(b.fn.code)
 	emit()
 	for _, o := range b.fn.code[start:] {
 		if o.access != nil {
-			o.access.polls, o.access.releases = true, releases
+			o.access.polls, o.access.releases, o.access.scope = true, releases, scope
 		}
 	}
 }

@@ -53,6 +53,15 @@ func (m *machine) shapeOf(t *ir.Type) shape {
 				s.parts = append(s.parts, part{offset: offset + 8*uint64(i), word: s.words, bits: arith.LimbBits(member.Bits, i)})
 				s.words++
 			}
+		case ir.PointerType:
+			if member.AddrSpace == gpu.BufferResourceSpace {
+				walk(ir.Pointer(gpu.GlobalSpace), offset)
+				walk(ir.Int(64), offset+8)
+				return
+			}
+			p := m.scalarPart(member)
+			p.offset, p.word = offset, s.words
+			s.parts, s.words = append(s.parts, p), s.words+2
 		case ir.ArrayType, ir.VectorType, ir.StructType:
 			if member.Scalable {
 				Unsupported("the type %s", member)
@@ -65,9 +74,6 @@ func (m *machine) shapeOf(t *ir.Type) shape {
 			p.offset, p.word = offset, s.words
 			s.parts = append(s.parts, p)
 			s.words++
-			if p.pointer {
-				s.words++
-			}
 		}
 	}
 	walk(t, 0)

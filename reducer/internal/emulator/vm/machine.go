@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -34,6 +35,7 @@ type machine struct {
 	layout *ir.Layout
 	blocks uint64 // in the run
 	openMP bool
+	triton bool
 	width  int // lanes in a register: the warp size, or fewer for a small block
 
 	objects   []*object // by provenance; cores add their own behind these
@@ -62,6 +64,7 @@ func newMachine(l *launch.Launch, target *Target, opts Options) *machine {
 	}
 	m := &machine{
 		blocks: blockCount(l, opts), openMP: strings.HasPrefix(l.Kernel, "__omp_offloading_"),
+		triton: gpu.IsTriton(l.Func()),
 		launch: l, opts: opts, target: target, layout: l.Module.Layout(),
 		objects:   make([]*object, firstObject),
 		variables: map[string]*object{}, aliases: map[string]*ir.Const{}, functions: map[string]*function{}, byAddress: map[uint64]*function{},

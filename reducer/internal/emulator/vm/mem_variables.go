@@ -71,6 +71,9 @@ func (m *machine) placeShared(g *ir.Global, size uint64) *object {
 		next = m.shared[n-1].base + m.shared[n-1].size + 1
 	}
 	base := ir.AlignUp(next, max(g.Options.Uint("align"), 16))
+	if g.Init == nil { // dynamic memory, in which code swizzles addresses
+		base = ir.AlignUp(base, 1024)
+	}
 	if address, fixed := m.absoluteAddress(g); fixed && (len(m.shared) == 0 || address >= next-1) {
 		base = address
 	}

@@ -87,6 +87,8 @@ type access struct {
 	polls       bool          // volatile or atomic, so perhaps waiting for another thread
 	updates     bool          // an atomic that reads as well as writes
 	rechecks    bool          // an atomic that compares first, so a stale read before it does no harm
+	deferred    bool          // of an asynchronous copy, whose pointers are not in a and b
+	scope       Scope         // of an atomic: the threads that it is atomic for; NoScope if it is only volatile
 	idle        bool          // what it reads cannot steer the thread
 	releases    Scope         // of an atomic with release ordering
 	floats      *arith.Format // of the numbers that it stores, if they are such

@@ -22,6 +22,7 @@ type core struct {
 	offsets       vector        // of the current bulk
 	accessed      [2]WarpAccess // in global and in shared memory
 	exchangeInput ExchangeInput
+	matrices      [3]matrix
 	sources       []source
 	sourceTags    map[source]tag
 	memberStores  map[*ir.Instr]bool // what storesMember has found
@@ -53,7 +54,9 @@ type blockState struct {
 	races          map[racePair]*finding
 	faulted        bool // a thread has stopped at a fault
 	waitsForGrid   bool
-	drafts         map[uint64]*[]byte // by thread
+	signals        map[uint64][]signal // by address
+	updates        uint64              // by atomics
+	drafts         map[uint64]*[]byte  // by thread
 	awaited        []awaitedByte
 	poisonUsers    map[int]bool // the threads that got to firstPoison's instruction
 	lastStandstill uint64       // a hash of the block when it last could not go on

@@ -9,6 +9,8 @@ type Exchange struct {
 	// none, and involves the lanes that happen to be active.
 	Members Reg
 	Args    [3]Reg
+	// Orders says that the lanes also see each other's earlier accesses.
+	Orders bool
 	// Compute returns a lane's result, and the lanes whose first argument it depends on.
 	Compute func(in *ExchangeInput, lane uint8) (value uint64, from LaneMask)
 	// Doubt, of a vote, returns the bits of the result that the undefined votes could change.

@@ -42,6 +42,7 @@ const (
 	atExchange            // for other lanes of the warp to reach a shuffle or vote
 	atGrid                // for the other blocks
 	spinning              // so that the lanes it may be waiting for get a turn
+	polling               // for another thread's atomic update; see Until
 	stuck                 // in a loop that cannot end unless memory changes
 )
 
@@ -70,8 +71,10 @@ type warp struct {
 	repeating        LaneMask // since the last barrier, these have come round to an earlier state
 	cycle            *stall   // in this loop
 
-	threadIDs  [3][]uint64 // by axis and lane
-	laneBuffer [maxLanes]uint8
+	threadIDs   [3][]uint64 // by axis and lane
+	laneBuffer  [maxLanes]uint8
+	updatesSeen uint64 // when its first strand began polling
+	asyncCopies
 	observation
 	warpOrdering
 }
@@ -93,6 +96,7 @@ func (w *warp) start() {
 		}
 	}
 	w.strands = append(w.strands[:0], strand{frame: f, mask: w.live})
+	w.startCopies()
 	w.startObserving()
 }
 
@@ -164,7 +168,7 @@ func (w *warp) schedule() bool {
 	}
 	best := w.foremost()
 	if best < 0 {
-		return (w.completeExchange() || w.wakeStuck(w.core.outdated) || w.wakeSpinning()) && w.schedule()
+		return (w.completeExchange() || w.wakeStuck(w.core.outdated) || w.wakePolling() || w.wakeSpinning()) && w.schedule()
 	}
 	w.resume(w.strands[best])
 	w.rival = math.MaxInt

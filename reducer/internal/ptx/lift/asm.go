@@ -70,6 +70,12 @@ func (f *function) inlinePTX() {
 	for i, o := range f.Operands {
 		operands = append(operands, a.bind(o, i == 0 && f.Results() != nil, false))
 	}
+	if f.Opcode == "wgmma" { // which adds to its results
+		for i, r := range a.written {
+			t, _ := asmType(r)
+			a.inputs, a.constraints = append(a.inputs, f.as(f.get(r), t)), append(a.constraints, strconv.Itoa(i))
+		}
+	}
 	// Local and constant addresses have become generic ones.
 	instruction := ptx.Instruction{Opcode: f.Opcode, Modifiers: slices.Clone(f.Modifiers)}
 	instruction.Modifiers.Take("local", "const")

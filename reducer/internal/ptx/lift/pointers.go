@@ -175,6 +175,14 @@ func (a *pointerAnalysis) add(st step) {
 	}
 	to, modifiers := st.registerOf(st.Operands[0]), slices.Clone(st.Modifiers)
 	space := modifiers.TakeSpace()
+	if st.Opcode == "cp" || st.Opcode == "wmma" { // which may name a shared and a global address
+		for i, o := range st.Operands {
+			if o.Kind == ptx.Address && (space != ptx.Shared || st.Opcode == "cp" && i == 1) {
+				a.bases = append(a.bases, source(st, o))
+			}
+		}
+		return
+	}
 	if t, _ := modifiers.TakeType(); !t.IsInteger() && !slices.Contains([]string{"ld", "st", "atom", "red", "call"}, st.Opcode) {
 		return
 	}

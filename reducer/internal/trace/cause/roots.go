@@ -57,7 +57,7 @@ func Locate(t *trace.Trace, f *failure.Failure) (Roots, bool) {
 		if f.Other != nil && threadOf(t, f.Other) != nil {
 			roots.Other = t.Last(threadOf(t, f.Other), func(id trace.ID, e *trace.Event) bool { return e.Instr == f.Other.Instr && id < roots.Site })
 		}
-	case failure.Uninitialized:
+	case failure.Uninitialized, failure.DivisionByZero:
 		roots.Undefined, roots.Site = undefinedPath(t, roots.Site, f.Instr)
 	}
 	return roots, true
@@ -129,6 +129,9 @@ func loopDecisions(t *trace.Trace, thread *trace.Thread) []trace.ID {
 // undefinedPath follows an undefined value from its use back to the load that
 // is blamed for it. Without such a load, the use is the site.
 func undefinedPath(t *trace.Trace, use trace.ID, load *ir.Instr) (path []trace.ID, site trace.ID) {
+	if load.Op.IsBinary() && t.Event(use).Instr == load {
+		return nil, use
+	}
 	from := map[trace.ID]trace.ID{use: trace.None}
 	for queue := []trace.ID{use}; len(queue) > 0; queue = queue[1:] {
 		id := queue[0]
