@@ -32,14 +32,16 @@ type timedKernel struct {
 
 var timedKernels = []timedKernel{{"product", 128, 16}, {"stencil", 512, 256}, {"search", 256, 256 * 256}}
 
-func (k timedKernel) launch(b testing.TB) *launch.Launch {
+func (k timedKernel) launch(b testing.TB) *launch.Launch { return k.launchOf(b, "testdata/speed.cl") }
+
+func (k timedKernel) launchOf(b testing.TB, source string) *launch.Launch {
 	input := make([]byte, 4*k.n*k.n)
 	for i := range k.n * k.n {
 		binary.LittleEndian.PutUint32(input[4*i:], math.Float32bits(float32(i%k.period)))
 	}
 	side := uint32(k.n / 16)
 	return &launch.Launch{
-		Module: clang(b, "-x", "cl", "-cl-no-stdinc", "-target", "nvptx64-nvidia-cuda", "-O2", "testdata/speed.cl"),
+		Module: clang(b, "-cl-no-stdinc", "-target", "nvptx64-nvidia-cuda", "-O2", source),
 		Kernel: k.name, Grid: launch.Dim{side, side, 1}, Block: launch.Dim{16, 16, 1},
 		Buffers: []launch.Buffer{
 			{Name: "out", Data: launch.Zeros(uint64(len(input)))},
@@ -120,6 +122,38 @@ func BenchmarkBesideOclgrind(b *testing.B) {
 	}
 }
 
+// native runs a kernel of testdata/native.c as scalar C.
+func (k timedKernel) native(b testing.TB) (seconds float64, checksum uint32) {
+	program := filepath.Join(b.TempDir(), "native")
+	build := exec.CommandContext(b.Context(), testenv.Tool(b, "clang-22"), "-O2", "-fno-vectorize", "-fno-slp-vectorize",
+		"-DNAME="+k.name, "testdata/native.c", "-o", program)
+	if out, err := build.CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	out, err := exec.CommandContext(b.Context(), program, strconv.Itoa(k.n), strconv.Itoa(k.period)).Output()
+	if _, unread := fmt.Sscan(string(out), &seconds, &checksum); err != nil || unread != nil {
+		b.Fatal(err, unread)
+	}
+	return seconds, checksum
+}
+
+func BenchmarkBesideNative(b *testing.B) {
+	for _, k := range []timedKernel{{"naive_product", 256, 16}, {"all_pairs", 64, 61}, {"stencil", 2048, 256}, {"divergent_hash", 512, 256}} {
+		b.Run(k.name, func(b *testing.B) {
+			l := k.launchOf(b, "testdata/native.c")
+			seconds, want := k.native(b)
+			var got uint32
+			for _, word := range words(run(b, l, emulator.Options{}).Contents(failure.Object{Storage: failure.Buffer, Symbol: "out"})) {
+				got = got*31 + uint32(word)
+			}
+			if got != want {
+				b.Fatal("the results differ")
+			}
+			b.ReportMetric(timeRuns(b, l, emulator.Options{}).Seconds()/seconds, "times-native")
+		})
+	}
+}
+
 func BenchmarkJobs(b *testing.B) {
 	for _, k := range []timedKernel{{"product", 384, 16}, {"stencil", 2048, 256}, {"search", 1024, 1 << 20}} {
 		for _, jobs := range []int{1, 2} {
@@ -137,7 +171,7 @@ func BenchmarkScale(b *testing.B) {
 			b.Run(fmt.Sprintf("%d/%d", threads, jobs), func(b *testing.B) {
 				l := twin(b, "nvptx", "-O2", "in_place", threads/twinThreads, perThread)
 				l.Buffers[0].Data = launch.BytesOf(bytes.Repeat([]byte{1}, 4*perThread*threads))
-				timeRuns(b, l, emulator.Options{Jobs: jobs})
+				timeRuns(b, l, emulator.Options{Jobs: jobs, VerdictOnly: true})
 				b.ReportMetric(float64(usage().Maxrss)/1024, "peak-MiB")
 			})
 		}

@@ -136,14 +136,17 @@ func (f *Failure) Locate(in *ir.Instr, callers []*ir.Instr) {
 
 func nearestWithLine(in *ir.Instr) *ir.Instr {
 	const searched = 64
+	if in.Block != nil && in.Block.Func.Attachments.Get("dbg") == nil {
+		return nil
+	}
 	queue, seen := []*ir.Instr{in}, map[*ir.Instr]bool{in: true}
 	visit := func(next *ir.Instr) {
-		if !seen[next] && !next.IsDebug() {
+		if len(queue) < searched && !seen[next] && !next.IsDebug() {
 			seen[next] = true
 			queue = append(queue, next)
 		}
 	}
-	for i := 0; i < min(len(queue), searched); i++ {
+	for i := 0; i < len(queue); i++ {
 		if queue[i].Location().Line != 0 {
 			return queue[i]
 		}
@@ -153,6 +156,9 @@ func nearestWithLine(in *ir.Instr) *ir.Instr {
 			}
 		}
 		for _, user := range queue[i].Users() {
+			if len(queue) == searched {
+				break
+			}
 			visit(user)
 		}
 	}

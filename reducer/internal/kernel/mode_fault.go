@@ -41,7 +41,7 @@ func (s Settings) emulate(ctx context.Context, t *task.Task) (task.Bug, *emulato
 		return &brokenLimit{s.Limits, t.Case, broken[0]}, nil, nil
 	}
 	run, err := emulator.Run(ctx, l, emulator.Options{
-		Jobs: t.Jobs, Census: true, Tolerance: s.Tolerance,
+		Jobs: t.Jobs, Census: true, VerdictOnly: t.Case.Command == nil, Tolerance: s.Tolerance,
 		Progress: func(done, total uint64) { t.Tell(task.Progress{Step: "replay", Blocks: done, TotalBlocks: total}) },
 	})
 	if err != nil {

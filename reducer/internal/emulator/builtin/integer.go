@@ -25,7 +25,7 @@ func Integer(name string) vm.Lowering {
 		if vm.IsWide(b.ArgType(0)) {
 			return wide(b, name)
 		}
-		return b.OnArgs(vm.ScalarOp(b.BitsOf(b.Instr), arith.Integer(name, integerBits(b))))
+		return b.OnArgs(vm.IntegerFunction(name, integerBits(b), b.BitsOf(b.Instr)))
 	}
 }
 

@@ -13,7 +13,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 var (
@@ -138,5 +141,29 @@ func TestRandomProgramsSurviveLLCAndTheLifter(t *testing.T) {
 	eachRandomProgram(t, true, func(t *testing.T, seed uint64, p randomProgram) {
 		text := p.kernelFor(nvptx)
 		p.compare(t, p.emulate(t, throughPTX(t, text, fmt.Sprint("-O", seed%3))), p.emulate(t, parse(t, text)))
+	})
+}
+
+// Edgy inputs make package simd stop at most ops, so this also has small whole numbers and modest floats.
+func TestVectorInstructionsChangeNoByte(t *testing.T) {
+	const threads = 64 + 21
+	eachRandomProgram(t, false, func(t *testing.T, seed uint64, p randomProgram) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		integers, floats := make([]uint64, threads*inputBytes/8), make([]float32, threads*inputBytes/4)
+		for i := range floats {
+			integers[i/2], floats[i] = random.Uint64N(30), float32(random.NormFloat64())
+		}
+		m := parse(t, p.kernelFor(gpus[seed%2]))
+		for _, in := range []launch.Buffer{input(t, edgyBytes(seed, threads*inputBytes)), input(t, integers), input(t, floats)} {
+			l := newLaunch(t, m, "k", 1, threads, in, output(threads*p.stride))
+			portable, err := emulator.Run(t.Context(), l, emulator.Options{Portable: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			out, vectorised := failure.Object{Storage: failure.Buffer, Symbol: "out"}, run(t, l)
+			if at, differ := vectorised.Contents(out).FirstDifference(portable.Contents(out)); differ || vectorised.Steps != portable.Steps {
+				t.Fatalf("%d steps against %d; the results of this differ: %s", vectorised.Steps, portable.Steps, p.slots[int(at)%p.stride/slotBytes])
+			}
+		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 )
 
@@ -94,6 +95,10 @@ func (w *warp) snapshot(values *carried, watch *loopWatch, lanes LaneMask) {
 func (w *warp) sameControl(values *carried, watch *loopWatch, lanes LaneMask) LaneMask {
 	for i := 0; lanes != 0 && i < len(values.regs); i++ {
 		then := watch.control[i*w.core.machine.width:][:w.core.machine.width]
+		if w.frame.fn.vectorised != nil {
+			lanes &= LaneMask(simd.Same(&then[0], &w.reg(values.regs[i])[0], len(then)))
+			continue
+		}
 		var same LaneMask
 		for lane, now := range w.reg(values.regs[i])[:len(then)] {
 			if now == then[lane] {

@@ -17,6 +17,7 @@ func withPoison(o Op, in *ir.Instr) Op {
 	switch in.Op {
 	case ir.Add, ir.Sub, ir.Mul:
 		if noWrap {
+			o.checked = true
 			o.exec, o.fn = checkedExecs[in.Op], arith.Overflows(Operations[in.Op], true, o.bits)
 		}
 	case ir.SDiv, ir.SRem:
@@ -25,7 +26,7 @@ func withPoison(o Op, in *ir.Instr) Op {
 		}
 	case ir.Shl, ir.LShr, ir.AShr:
 		if in.Op == ir.Shl && noWrap {
-			o.exec = execCheckedShl
+			o.exec, o.checked = execCheckedShl, true
 		} else if n, isConst := ir.ConstIndex(in.Operand(1)); !isConst || n >= uint64(o.bits) {
 			shift := o.exec
 			o.exec = func(w *warp, o *Op) {

@@ -53,6 +53,11 @@ func (w *warp) track(o *Op, lane uint8, obj *object, offset uint64, a *access) {
 	if !obj.watch(kind) {
 		return
 	}
+	if obj.tracking == writeOnce {
+		w.core.claim(obj, offset, offset+a.size)
+		return
+	}
+	w.core.beforeTracking(obj, kind)
 	if a.awaits() {
 		w.acquire(lane, obj.base+offset)
 	}

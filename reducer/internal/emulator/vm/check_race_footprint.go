@@ -1,5 +1,7 @@
 package vm
 
+import "github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+
 // Marks are too large to keep for a whole launch. So when a block ends, its
 // lines shrink to a footprint, a bit for each byte and kind of access, and memory
 // that is only ever read is not watched at all. Where that turns out to be too
@@ -11,23 +13,39 @@ type tracking uint8
 const (
 	exactly    tracking = iota // marks, for the whole launch
 	summarised                 // marks within a block, and footprints between blocks
+	writeOnce                  // footprints, as long as it is not read and no byte is written twice
 	unwatched                  // nothing, as long as it has only plain reads
 	perBlock                   // marks within a block, which has a copy of its own
 )
 
 // watch reports whether an access to the object must be tracked.
 func (obj *object) watch(kind accessKind) bool {
-	if obj.tracking == unwatched {
-		if kind == plainRead {
-			obj.readUnwatched = true
-			return false
-		}
+	switch {
+	case obj.tracking == writeOnce && kind != plainWrite, obj.tracking == unwatched && kind == plainRead:
+		obj.readUnwatched = true
+		return false
+	case obj.tracking == unwatched && kind == plainWrite:
+		obj.tracking = writeOnce
+	case obj.tracking == unwatched:
 		obj.tracking = summarised
 	}
 	return true
 }
 
-// missedReads reports whether reads that were not watched may have raced.
+// claim is all the tracking that a write to an object needs while that is writeOnce.
+func (c *core) claim(obj *object, from, to uint64) {
+	for from < to {
+		h, n := c.historyAt(obj, from), min(to-from, 64-from%64)
+		written := footprint{plainWrite: arith.LowBits(uint8(n)) << (from % 64)}
+		if earlier := h.earlier[plainWrite]; earlier != nil && earlier[from%pageSize/64]&written[plainWrite] != 0 {
+			obj.readUnwatched = true
+		}
+		h.addFootprint(from%pageSize/64, &written)
+		from += n
+	}
+}
+
+// missedReads reports whether accesses that were not watched may have raced.
 func (obj *object) missedReads() bool { return obj.readUnwatched && obj.tracking != unwatched }
 
 // A footprint is 64 bytes' worth of bits for each kind of access.

@@ -88,8 +88,7 @@ type pageHistory struct {
 	earlier [accessKinds][]uint64
 }
 
-// lineAt returns the line that holds an offset, ready for this block's marks.
-func (c *core) lineAt(obj *object, offset uint64) *line {
+func (c *core) historyAt(obj *object, offset uint64) *pageHistory {
 	if obj.history == nil {
 		obj.history = make([]*pageHistory, len(obj.pages))
 	}
@@ -103,7 +102,12 @@ func (c *core) lineAt(obj *object, offset uint64) *line {
 			GiveUp("the launch changes more than the emulator's limit of %d GiB of memory", maxWrittenBytes>>30)
 		}
 	}
-	slot := &h.lines[offset%pageSize/lineSize]
+	return h
+}
+
+// lineAt returns the line that holds an offset, ready for this block's marks.
+func (c *core) lineAt(obj *object, offset uint64) *line {
+	slot := &c.historyAt(obj, offset).lines[offset%pageSize/lineSize]
 	if *slot == nil {
 		*slot = c.newLine(obj, offset/lineSize)
 	}

@@ -87,6 +87,10 @@ func (c *core) startOrdering(index uint64) {
 		c.releasedEarlier[c.now.block()] = new(c.released)
 	}
 	start := startOfBlock(index)
+	c.quietReads = c.quietReads[:0]
+	for _, shared := range c.machine.shared {
+		c.objects[shared.id].changedAt = 0
+	}
 	c.now, c.blockStart, c.lastBarrier = start, start, start
 	c.common, c.best, c.released = knowledge{}, knowledge{}, releases{}
 	for _, w := range c.warps {
@@ -100,7 +104,9 @@ func (c *core) tick() moment {
 }
 
 // orderBlock puts all that the block has done before all that it will do.
-func (c *core) orderBlock() { c.lastBarrier, c.common = c.tick(), c.best }
+func (c *core) orderBlock() {
+	c.lastBarrier, c.common, c.quietReads = c.tick(), c.best, c.quietReads[:0]
+}
 
 func (w *warp) knowledgeOf(lane uint8) knowledge {
 	k := w.core.common

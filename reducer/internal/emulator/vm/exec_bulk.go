@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 )
 
 // Most loads and stores are valid in every lane, and go to one object. Those are
@@ -48,6 +49,8 @@ func (w *warp) checkBulk(o *Op) (b bulk) {
 	w.core.noteAccess(obj, a)
 	if stride == 0 && obj.watch(a.class()) {
 		b.lanes = b.lanes[:w.trackBulk(o, obj)]
+	} else if stride == 0 && a.kind == failure.Read {
+		w.core.offerView(obj)
 	}
 	return b
 }
@@ -63,7 +66,12 @@ func (w *warp) allEqual(values *vector) bool {
 
 // trackBulk is track for as many lanes as plainly do not race, and returns how many that is.
 func (w *warp) trackBulk(o *Op, obj *object) (done int) {
+	if obj.tracking == writeOnce {
+		w.claimBulk(obj, o.access.size)
+		return len(w.lanes)
+	}
 	kind, size, stamp := o.access.class(), o.access.size, w.stamp(o)
+	w.core.beforeTracking(obj, kind)
 	for done < len(w.lanes) {
 		l := w.core.lineAt(obj, w.core.offsets[w.lanes[done]])
 		if l.exact || w.core.mayRace(l, syncWrite) || kind == plainWrite && (l.agreed != nil || w.core.mayRace(l, syncRead)) {
@@ -84,6 +92,18 @@ func (w *warp) trackBulk(o *Op, obj *object) (done int) {
 		done += n
 	}
 	return done
+}
+
+func (w *warp) claimBulk(obj *object, size uint64) {
+	var from, to uint64
+	for _, lane := range w.lanes {
+		if offset := w.core.offsets[lane]; offset != to {
+			w.core.claim(obj, from, to)
+			from, to = offset, offset
+		}
+		to += size
+	}
+	w.core.claim(obj, from, to)
 }
 
 // harmless reports whether a mark in a line that is not exact obviously precedes a thread.
@@ -235,6 +255,63 @@ func scatter(data []byte, values, offsets *vector, lanes []uint8, width uint8) {
 	for _, l := range lanes {
 		at := offsets[l] % pageSize
 		binary.LittleEndian.PutUint64(data[at:at+8], values[l])
+	}
+}
+
+// storeOnce makes the whole of the usual store of a result: valid, of a word, and
+// to a writeOnce object that steers nothing. It goes by runs of neighbouring words.
+func (w *warp) storeOnce(o *Op) bool {
+	a, f := o.access, w.frame
+	obj := w.core.objects[f.vector(o.b)[w.lanes[0]]]
+	if obj == nil || obj.tracking != writeOnce || obj.consultedAt != 0 || len(a.regs) != 1 || a.polls || !a.parts[0].isWord() || a.size != a.parts[0].size() ||
+		w.mask&(f.undefined[o.a]|^obj.live) != 0 || !w.isUniform(o.b) {
+		return false
+	}
+	addresses, values, size := f.vector(o.a), f.vector(a.regs[0]), a.size
+	var starts [maxLanes + 1]uint8
+	runs, next := 0, uint64(0)
+	for i, l := range w.lanes {
+		offset := addresses[l] - obj.base
+		if offset >= obj.size&^(size-1) {
+			return false
+		}
+		if offset != next || offset%pageSize == 0 {
+			if (offset|obj.base)&(size-1) != 0 {
+				return false
+			}
+			starts[runs] = uint8(i)
+			runs++
+		}
+		next = offset + size
+	}
+	starts[runs] = uint8(len(w.lanes))
+	w.core.noteAccess(obj, a)
+	for run := range runs {
+		lanes := w.lanes[starts[run]:starts[run+1]]
+		from := addresses[lanes[0]] - obj.base
+		to := from + size*uint64(len(lanes))
+		w.core.claim(obj, from, to)
+		obj.own(from/pageSize).overwrite(from%pageSize, size, values, lanes)
+	}
+	return true
+}
+
+func (p *page) overwrite(at, size uint64, values *vector, lanes []uint8) {
+	end := at + size*uint64(len(lanes))
+	if data := p.data[at:end]; size == 4 {
+		for i, l := range lanes {
+			binary.LittleEndian.PutUint32(data[4*i:], uint32(values[l]))
+		}
+	} else {
+		for i, l := range lanes {
+			binary.LittleEndian.PutUint64(data[8*i:], values[l])
+		}
+	}
+	if p.undefined != nil {
+		clear(p.undefined[at:end])
+	}
+	if p.tags != nil {
+		clear(p.tags[at/4 : end/4])
 	}
 }
 

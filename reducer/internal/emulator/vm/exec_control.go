@@ -4,12 +4,17 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 )
 
 // follow takes lanes along an edge, and returns those that are not stuck there.
 func (w *warp) follow(e *edge, lanes LaneMask) LaneMask {
-	for _, m := range e.moves {
+	done := 0
+	if e.vectorised != nil && lanes != 0 {
+		done = w.burst(&e.vectorised[0], lanes)
+	}
+	for _, m := range e.moves[done:] {
 		copyRegister(w.frame, m.to, w.frame, m.from, lanes)
 	}
 	switch {
@@ -59,6 +64,8 @@ func execBranch(w *warp, o *Op) {
 	var taken LaneMask
 	if condition := w.frame.vector(o.a); w.mask != 0 && w.isUniform(o.a) {
 		taken = w.mask * LaneMask(condition[w.lanes[0]])
+	} else if w.frame.fn.vectorised != nil {
+		taken = w.mask & LaneMask(simd.LowBits(&condition[0], w.frame.width))
 	} else {
 		for _, l := range w.lanes {
 			taken |= LaneMask(condition[l]) << (l % maxLanes)

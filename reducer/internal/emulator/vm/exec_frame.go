@@ -5,14 +5,15 @@ import "github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 // A frame is one call of a function by some lanes of a warp. Frames are reused,
 // with their constants still in place.
 type frame struct {
-	fn        *function
-	width     int
-	regs      []uint64   // width words for each register
-	undefined []LaneMask // for each register, the lanes that have a shadow
-	uniform   []LaneMask // for each register, lanes that are known to hold one value
-	shadows   [][]shadow
-	slots     []*object // made when their alloca first runs
-	loops     []loopWatch
+	fn            *function
+	width         int
+	regs          []uint64   // width words for each register
+	undefined     []LaneMask // for each register, the lanes that have a shadow
+	uniform       []LaneMask // for each register, lanes that are known to hold one value
+	shadows       [][]shadow
+	slots         []*object // made when their alloca first runs
+	loops         []loopWatch
+	hasKernelArgs bool // from its last use
 
 	caller   *frame
 	returnPC int    // behind the call

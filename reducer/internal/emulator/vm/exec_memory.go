@@ -135,6 +135,9 @@ func (c *core) write(obj *object, at, n uint64, value cell) {
 
 func execLoad(w *warp, o *Op) {
 	a := o.access
+	if w.loadQuietly(o) {
+		return
+	}
 	w.polled = w.polled || a.polls
 	b := w.checkBulk(o)
 	for i := 0; i < len(a.parts) && len(b.lanes) > 0; i++ {
@@ -157,6 +160,9 @@ func execStore(w *warp, o *Op) {
 	a := o.access
 	var b bulk
 	if !slices.ContainsFunc(a.regs, func(r Reg) bool { return w.frame.undefined[r]&w.mask != 0 }) { // which may fail a lane
+		if w.storeOnce(o) {
+			return
+		}
 		b = w.checkBulk(o)
 	}
 	for i := 0; i < len(a.parts) && len(b.lanes) > 0; i++ {

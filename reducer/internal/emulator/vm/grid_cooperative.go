@@ -83,12 +83,13 @@ func (c *core) resume(ctx context.Context, block *pausedBlock) error {
 			}
 		}
 	}
-	return c.proceed(ctx, func(*warp) {})
+	return c.proceed(ctx, nil)
 }
 
 func (c *core) forgetHistory() {
 	c.freed = append(append(c.freed, c.machine.flat...), c.heap...)
 	c.forgetFreed()
+	clear(c.simd.Views)
 	for _, obj := range c.machine.flat {
 		obj.readUnwatched = false
 	}

@@ -74,6 +74,9 @@ func (c *core) mergePage(obj, from *object, index int) {
 		obj.history = make([]*pageHistory, len(obj.pages))
 	}
 	h, added, source := obj.history[index], from.history[index], &from.pages[index]
+	if c.machine.opts.VerdictOnly { // only a block that loses the bet could read it
+		source = &page{}
+	}
 	if h == nil {
 		obj.history[index], obj.pages[index] = added, page{data: source.data, owned: source.owned}
 		c.pagesWatched++

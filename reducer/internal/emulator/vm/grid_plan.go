@@ -73,13 +73,16 @@ func (r *revision) suspect(obj *object, line uint64) {
 	r.exactLines[obj.id][line] = true
 }
 
-func (p *plan) revise(r *revision) {
+// revise is told whether it was the first attempt and ended in its first block, which costs too little to count.
+func (p *plan) revise(r *revision, early bool) {
 	if p.tracking == nil {
 		p.tracking, p.exactLines = map[uint64]tracking{}, map[uint64]map[uint64]bool{}
 	}
 	maps.Copy(p.tracking, r.tracking)
 	maps.Copy(p.exactLines, r.exactLines)
-	p.revisions++
+	if !early || r.ordered {
+		p.revisions++
+	}
 	p.thorough = p.revisions > cheapRevisions
 	p.ordered = p.ordered || r.ordered || p.thorough
 }

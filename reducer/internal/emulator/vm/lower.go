@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
@@ -60,6 +61,9 @@ func (m *machine) lowerFunction(fn *function) {
 		for i := range o.edges {
 			o.edges[i].pc = starts[o.edges[i].block]
 		}
+	}
+	if m.usesSIMD() {
+		m.vectorise(fn)
 	}
 }
 
@@ -131,6 +135,9 @@ func (b *Builder) lower() {
 
 func (b *Builder) emit(o Op) {
 	o.in = b.Instr
+	if !b.machine.usesSIMD() {
+		o.simd = simd.Stop
+	}
 	if o.access != nil && !o.access.deferred && b.machine.opts.Accesses != nil {
 		o.exec = b.watched(o)
 	}

@@ -4,19 +4,20 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
 var integerOps = map[ir.Opcode]Op{
-	ir.Add:  {exec: execAdd, rule: carryRule},
-	ir.Sub:  {exec: execSub, rule: carryRule},
-	ir.Mul:  {exec: execMul, rule: carryRule},
-	ir.And:  {exec: execAnd, rule: andRule},
-	ir.Or:   {exec: execOr, rule: orRule},
-	ir.Xor:  {exec: execXor, rule: xorRule},
-	ir.Shl:  {exec: execShl, rule: shiftRule},
-	ir.LShr: {exec: execLShr, rule: shiftRule},
-	ir.AShr: {exec: execAShr, rule: shiftRule},
+	ir.Add:  {exec: execAdd, rule: carryRule, simd: simd.Add},
+	ir.Sub:  {exec: execSub, rule: carryRule, simd: simd.Sub},
+	ir.Mul:  {exec: execMul, rule: carryRule, simd: simd.Mul32},
+	ir.And:  {exec: execAnd, rule: andRule, simd: simd.And},
+	ir.Or:   {exec: execOr, rule: orRule, simd: simd.Or},
+	ir.Xor:  {exec: execXor, rule: xorRule, simd: simd.Xor},
+	ir.Shl:  {exec: execShl, rule: shiftRule, simd: simd.Shl},
+	ir.LShr: {exec: execLShr, rule: shiftRule, simd: simd.LShr},
+	ir.AShr: {exec: execAShr, rule: shiftRule, simd: simd.AShr},
 	ir.UDiv: {exec: execDivide, rule: anyRule},
 	ir.SDiv: {exec: execDivide, rule: anyRule},
 	ir.URem: {exec: execDivide, rule: anyRule},
@@ -79,12 +80,12 @@ func (b *Builder) arithmetic() []Reg {
 // CompareIntegers reduces every predicate to "equal" or "less", perhaps with
 // the operands swapped or the answer, by imm, negated.
 func (b *Builder) CompareIntegers(predicate string, bits uint8, left, right []Reg) []Reg {
-	o := Op{exec: execLess, rule: anyRule, bits: bits}
+	o := Op{exec: execLess, rule: anyRule, bits: bits, simd: simd.Less}
 	switch {
 	case predicate == "eq" || predicate == "ne":
-		o.exec, o.rule = execEqual, equalRule
+		o.exec, o.rule, o.simd = execEqual, equalRule, simd.Equal
 	case predicate[0] == 's':
-		o.exec = execSignedLess
+		o.exec, o.signed = execSignedLess, true
 	}
 	if strings.HasSuffix(predicate, "gt") || strings.HasSuffix(predicate, "le") {
 		left, right = right, left
@@ -113,7 +114,7 @@ func (b *Builder) cast() []Reg {
 	case ir.Trunc:
 		return b.truncate(a, to.bits)
 	case ir.SExt:
-		return b.Elementwise(Op{exec: execSignExtend, rule: extendRule, bits: from.bits, imm: arith.LowBits(to.bits)}, a)
+		return b.Elementwise(signExtension(from.bits, to.bits), a)
 	case ir.PtrToInt, ir.PtrToAddr:
 		if from.window == 0 { // bit for bit, as OpenMP passes a padded int in a pointer
 			return b.truncate(a, to.bits)
@@ -130,7 +131,7 @@ func (b *Builder) cast() []Reg {
 		}
 		return result
 	}
-	return b.Elementwise(ScalarOp(to.bits, floatConversion(in.Op, fromType, toType)), a)
+	return b.Elementwise(b.floatCast(in.Op, fromType, toType), a)
 }
 
 func (b *Builder) truncate(a []Reg, bits uint8) []Reg {
@@ -153,4 +154,19 @@ func (b *Builder) Repack(from []Reg, fromBits, toBits uint8) []Reg {
 		}
 	}
 	return b.truncate(result, toBits)
+}
+
+func signExtension(from, to uint8) Op {
+	return Op{exec: execSignExtend, rule: extendRule, bits: from, imm: arith.LowBits(to), simd: simd.SignExtend}
+}
+
+// IntegerFunction returns the op for the function that arith.Integer has under a name.
+func IntegerFunction(name string, operandBits, resultBits uint8) Op {
+	o := ScalarOp(resultBits, arith.Integer(name, operandBits))
+	o.bits, o.signed = operandBits, name[0] == 's'
+	o.simd = map[string]simd.Code{"smin": simd.Min, "umin": simd.Min, "smax": simd.Max, "umax": simd.Max}[name]
+	if operandBits != resultBits {
+		o.simd = simd.Stop
+	}
+	return o
 }

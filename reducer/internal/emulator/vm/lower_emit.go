@@ -2,6 +2,7 @@ package vm
 
 import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
@@ -34,7 +35,7 @@ func (b *Builder) BitField(r Reg, first, width uint8) Reg {
 
 // SignExtended widens an integer of from bits to one of to bits.
 func (b *Builder) SignExtended(r Reg, from, to uint8) Reg {
-	return b.Apply(Op{exec: execSignExtend, rule: extendRule, bits: from, imm: arith.LowBits(to)}, r)
+	return b.Apply(signExtension(from, to), r)
 }
 
 // Compare emits an icmp of two words.
@@ -103,7 +104,7 @@ func (b *Builder) OnlyWhere(condition Reg, emit func()) {
 // Load emits a read, which must be aligned as its type is but to no more than align.
 func (b *Builder) Load(pointer []Reg, t *ir.Type, align uint64) []Reg {
 	result := b.newRegs(b.Words(t))
-	b.emitAccess(execLoad, pointer, b.newAccess(failure.Read, t, result), align)
+	b.emitAccess(Op{exec: execLoad, simd: simd.Load32}, pointer, b.newAccess(failure.Read, t, result), align)
 	return result
 }
 
@@ -112,12 +113,13 @@ func (b *Builder) Store(pointer []Reg, t *ir.Type, align uint64, value []Reg) {
 	if isMaskedStore(b.Instr) {
 		b.noteUses()
 	}
-	b.emitAccess(execStore, pointer, b.newAccess(failure.Write, t, value), align)
+	b.emitAccess(Op{exec: execStore}, pointer, b.newAccess(failure.Write, t, value), align)
 }
 
-func (b *Builder) emitAccess(exec func(*warp, *Op), pointer []Reg, a *access, align uint64) {
+func (b *Builder) emitAccess(o Op, pointer []Reg, a *access, align uint64) {
 	a.align = min(a.align, align)
-	b.emit(Op{exec: exec, a: pointer[0], b: pointer[1], access: a})
+	o.a, o.b, o.access = pointer[0], pointer[1], a
+	b.emit(o)
 }
 
 // Displaced returns a pointer that lies some bytes further into the same object.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -20,17 +21,19 @@ func FormatOf(t *ir.Type) *arith.Format {
 var floatArithmetic = map[ir.Opcode]struct {
 	any            func(a, b float64) float64
 	single, double func(*warp, *Op)
+	vector         [2]simd.Code
 }{
-	ir.FAdd: {func(a, b float64) float64 { return a + b }, execAddSingle, execAddDouble},
-	ir.FSub: {func(a, b float64) float64 { return a - b }, execSubSingle, execSubDouble},
-	ir.FMul: {func(a, b float64) float64 { return a * b }, execMulSingle, execMulDouble},
-	ir.FDiv: {any: func(a, b float64) float64 { return a / b }},
+	ir.FAdd: {func(a, b float64) float64 { return a + b }, execAddSingle, execAddDouble, [2]simd.Code{simd.AddSingle, simd.AddDouble}},
+	ir.FSub: {func(a, b float64) float64 { return a - b }, execSubSingle, execSubDouble, [2]simd.Code{simd.SubSingle, simd.SubDouble}},
+	ir.FMul: {func(a, b float64) float64 { return a * b }, execMulSingle, execMulDouble, [2]simd.Code{simd.MulSingle, simd.MulDouble}},
+	ir.FDiv: {any: func(a, b float64) float64 { return a / b }, vector: [2]simd.Code{simd.DivSingle, simd.DivDouble}},
 	ir.FRem: {any: math.Mod},
 }
 
 func floatOp(opcode ir.Opcode, f *arith.Format) Op {
 	ways := floatArithmetic[opcode]
 	o := ScalarOp(f.Bits, arith.Binary(ways.any)(f))
+	o.simd = codeFor(f, ways.vector[0], ways.vector[1])
 	if f == arith.Single && ways.single != nil {
 		o.exec = ways.single
 	} else if f == arith.Double && ways.double != nil {
@@ -50,6 +53,7 @@ var FloatPredicates = []string{
 func CompareFloats(name string, f *arith.Format) Op {
 	predicate := uint64(slices.Index(FloatPredicates, name))
 	o := ScalarOp(1, func(a, b, _ uint64) uint64 { return holdsFor(predicate, f.Decode(a), f.Decode(b)) })
+	o.simd = codeFor(f, simd.OrderSingle, simd.OrderDouble)
 	if f == arith.Single {
 		o.exec = func(w *warp, o *Op) {
 			d, a, b := w.operands(o)
@@ -64,6 +68,7 @@ func CompareFloats(name string, f *arith.Format) Op {
 // FMAOp returns the op for a*b + c with one rounding.
 func FMAOp(f *arith.Format) Op {
 	o := ScalarOp(f.Bits, f.FMA)
+	o.simd = codeFor(f, simd.FMASingle, simd.FMADouble)
 	switch f {
 	case arith.Single:
 		o.exec = execFMASingle
@@ -76,6 +81,24 @@ func FMAOp(f *arith.Format) Op {
 // ConversionOp returns the op that converts between two types as PTX's cvt does.
 func ConversionOp(to, from arith.Number, m arith.Mode) Op {
 	return ScalarOp(to.Bits, arith.Convert(to, from, m))
+}
+
+func codeFor(f *arith.Format, single, double simd.Code) simd.Code {
+	switch f {
+	case arith.Single:
+		return single
+	case arith.Double:
+		return double
+	}
+	return simd.Stop
+}
+
+func (b *Builder) floatCast(opcode ir.Opcode, from, to *ir.Type) Op {
+	o := ScalarOp(uint8(to.Bits), floatConversion(opcode, from, to))
+	if from.Bits == 32 && to.Bits == 32 {
+		o.simd = map[ir.Opcode]simd.Code{ir.FPToSI: simd.SingleToInt, ir.SIToFP: simd.IntToSingle}[opcode]
+	}
+	return o
 }
 
 func floatConversion(opcode ir.Opcode, from, to *ir.Type) arith.Func {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
@@ -100,7 +101,7 @@ func (b *Builder) elementPointer() []Reg {
 	offset, variable := b.machine.splitIndices(in.Elem, indices)
 	address := b.scalars(in.Operand(0))
 	for _, v := range variable {
-		address = b.Elementwise(Op{exec: execIndex, rule: anyRule, bits: b.BitsOf(v.index), imm: v.scale}, address, b.Value(v.index), []Reg{b.Constant(offset)})
+		address = b.Elementwise(Op{exec: execIndex, simd: simd.Index, rule: anyRule, bits: b.BitsOf(v.index), imm: v.scale}, address, b.Value(v.index), []Reg{b.Constant(offset)})
 		offset = 0
 	}
 	if offset != 0 {

@@ -3,6 +3,7 @@ package vm
 import (
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -11,7 +12,7 @@ func (b *Builder) rearrange() []Reg {
 	in := b.Instr
 	switch in.Op {
 	case ir.Freeze:
-		return b.Elementwise(Op{exec: execCopy, rule: freezeRule}, b.operand(0))
+		return b.Elementwise(Op{exec: execCopy, simd: simd.Copy, rule: freezeRule}, b.operand(0))
 	case ir.Select:
 		return b.Choose(b.operand(0), b.operand(1), b.operand(2))
 	case ir.ExtractValue:
@@ -35,7 +36,7 @@ func (b *Builder) Choose(condition, then, otherwise []Reg) []Reg {
 	for i := range result {
 		result[i] = then[i]
 		if then[i] != otherwise[i] {
-			result[i] = b.compute(Op{exec: execSelect, rule: selectRule, a: condition[i*len(condition)/len(then)], b: then[i], c: otherwise[i]})
+			result[i] = b.compute(Op{exec: execSelect, simd: simd.Select, rule: selectRule, a: condition[i*len(condition)/len(then)], b: then[i], c: otherwise[i]})
 		}
 	}
 	return result

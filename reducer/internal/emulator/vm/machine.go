@@ -46,6 +46,7 @@ type machine struct {
 	aliases   map[string]*ir.Const
 	functions map[string]*function
 	code      []*function
+	kernel    *function
 	byAddress map[uint64]*function
 
 	args        [][]word // of the kernel
@@ -78,7 +79,7 @@ func newMachine(l *launch.Launch, target *Target, opts Options) *machine {
 		}
 		m.code, m.functions[f.Name], m.byAddress[fn.address] = append(m.code, fn), fn, fn
 	}
-	m.buffers = m.placeBuffers()
+	m.kernel, m.buffers = m.functions[l.Kernel], m.placeBuffers()
 	m.placeVariables()
 	m.placeHostObjects()
 	m.initVariables()

@@ -43,6 +43,7 @@ type object struct {
 	tracking      tracking
 	exactLines    map[uint64]bool // tracked exactly though the rest is not
 	readUnwatched bool
+	changedAt     moment // of shared memory: when it was last written
 	history       []*pageHistory
 
 	writtenAt, consultedAt, polledAt era

@@ -141,6 +141,7 @@ func (b *Builder) packVariadic() []Reg {
 // passArguments copies the arguments of some lanes into the callee's frame.
 func (w *warp) passArguments(f *frame, site *callSite, lanes LaneMask) {
 	callee := f.fn
+	f.hasKernelArgs = false
 	pass := func(params, args []Reg) {
 		for i, r := range params {
 			var from Reg // which as a provenance is the unknown one

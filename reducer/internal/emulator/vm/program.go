@@ -2,6 +2,7 @@ package vm
 
 import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
@@ -16,14 +17,15 @@ type function struct {
 	index   int
 	address uint64
 
-	code      []Op
-	regs      int
-	constants []constant
-	params    [][]Reg
-	variadic  []Reg // the pointer to the variable arguments
-	slots     []stackSlot
-	stackSize uint64
-	loops     int
+	code       []Op
+	vectorised []simd.Op // one for each of code, if the machine uses them
+	regs       int
+	constants  []constant
+	params     [][]Reg
+	variadic   []Reg // the pointer to the variable arguments
+	slots      []stackSlot
+	stackSize  uint64
+	loops      int
 }
 
 type constant struct {
@@ -46,7 +48,10 @@ type Op struct {
 	rule       shadowRule
 	guarded    bool  // by a condition that is not among its operands
 	bits       uint8 // the width of the operands
+	checked    bool  // for an overflow
+	signed     bool  // of a comparison
 	lastSite   siteID
+	simd       simd.Code
 	imm        uint64 // most often the mask of the result's width
 	fn         arith.Func
 	in         *ir.Instr
@@ -60,12 +65,13 @@ type Op struct {
 
 // An edge leads to a block and sets its phis.
 type edge struct {
-	block *ir.Block
-	pc    int
-	moves []move
-	value uint64 // of a switch case
-	loop  *loop  // that block heads
-	back  bool   // from within that loop
+	block      *ir.Block
+	pc         int
+	moves      []move
+	vectorised []simd.Op
+	value      uint64 // of a switch case
+	loop       *loop  // that block heads
+	back       bool   // from within that loop
 }
 
 type move struct{ to, from Reg }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
@@ -50,6 +51,10 @@ type Options struct {
 	Jobs int
 	// Census counts the threads of all blocks that fail at the first failure's instruction.
 	Census bool
+	// VerdictOnly saves the memory that Result.Contents needs, unless some is expected.
+	VerdictOnly bool
+	// Portable does without the processor's vector instructions. It changes no result.
+	Portable bool
 	// Tolerance applies when buffers are compared with their expected contents.
 	Tolerance Tolerance
 }
@@ -150,6 +155,7 @@ func catch(f func()) (unknown *UnknownError) {
 // Run is emulator.Run, once that has picked the target.
 func Run(ctx context.Context, l *launch.Launch, target *Target, opts Options) (*Result, error) {
 	opts.MaxSteps = min(cmp.Or(opts.MaxSteps, DefaultMaxSteps), maxSteps)
+	opts.VerdictOnly = opts.VerdictOnly && !slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.Expect != nil })
 	r := &runner{launch: l, target: target, opts: opts, blocks: blockCount(l, opts)}
 	o, err := r.run(ctx)
 	if o != nil && len(o.core.printed) > 0 {

@@ -2,8 +2,10 @@ package vm
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -22,6 +24,7 @@ type core struct {
 	offsets       vector        // of the current bulk
 	accessed      [2]WarpAccess // in global and in shared memory
 	exchangeInput ExchangeInput
+	simd          simd.Warp
 	matrices      [3]matrix
 	sources       []source
 	sourceTags    map[source]tag
@@ -41,6 +44,7 @@ type core struct {
 	excusedRaces
 	blockOrdering
 	raceState
+	quietState
 	progress
 }
 
@@ -73,6 +77,9 @@ func newCore(m *machine) *core {
 		own.tracking = perBlock
 		c.objects[own.id] = own
 	}
+	if m.usesSIMD() {
+		c.simd.RegShift, c.simd.Views = uint64(bits.TrailingZeros(uint(8*m.width))), make([]simd.View, len(m.objects))
+	}
 	c.makeWarps()
 	return c
 }
@@ -101,12 +108,7 @@ func (c *core) runBlock(ctx context.Context, index uint64) error {
 // proceed prepares each warp, and runs the block as far as it can go.
 func (c *core) proceed(ctx context.Context, prepare func(*warp)) error {
 	var current *warp
-	unknown := catch(func() {
-		for _, current = range c.warps {
-			prepare(current)
-		}
-		c.schedule(ctx, &current)
-	})
+	unknown := catch(func() { c.schedule(ctx, prepare, &current) })
 	c.foldLines()
 	c.confirmFindings()
 	if c.aborted != nil {
@@ -134,8 +136,9 @@ func (c *core) startBlock(index uint64) {
 	c.startOrdering(index)
 }
 
-// schedule gives the warps turns until none can go on.
-func (c *core) schedule(ctx context.Context, current **warp) {
+// schedule gives the warps turns until none can go on. Each is prepared only for its
+// first, so that it takes over the frame of one that has ended, which is still in the cache.
+func (c *core) schedule(ctx context.Context, prepare func(*warp), current **warp) {
 	limit, shortened := c.machine.opts.MaxSteps, false
 	for active := true; active; {
 		if ctx.Err() != nil {
@@ -144,6 +147,9 @@ func (c *core) schedule(ctx context.Context, current **warp) {
 		active = false
 		for _, w := range c.warps {
 			*current = w
+			if prepare != nil {
+				prepare(w)
+			}
 			active = w.turn() || active
 			if c.faulted && !shortened {
 				// The others may wait for ever on a thread that failed.
@@ -153,6 +159,10 @@ func (c *core) schedule(ctx context.Context, current **warp) {
 				w.resume(w.strands[0])
 				GiveUp("block %v has not finished after %d steps, which is the emulator's limit; it may never finish", c.block, limit)
 			}
+		}
+		prepare = nil
+		if !slices.ContainsFunc(c.warps, func(w *warp) bool { return len(w.strands) > 0 }) {
+			return
 		}
 		active = c.releaseBarriers() || active || c.allowOvertaking() || c.retryShaky()
 	}

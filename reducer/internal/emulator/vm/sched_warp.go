@@ -1,10 +1,12 @@
 package vm
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -89,12 +91,13 @@ func (w *warp) thread(lane uint8) launch.Dim {
 func (w *warp) start() {
 	w.live, w.op = allLanes>>(maxLanes-w.size), nil
 	w.failed, w.pollingTurns, w.counted, w.repeating = 0, 0, false, 0
-	f := w.core.newFrame(w.core.machine.functions[w.core.machine.launch.Kernel], nil, w.live)
-	for i, regs := range f.fn.params {
-		for j, r := range regs {
+	f := w.core.newFrame(w.core.machine.kernel, nil, w.live)
+	for i := 0; i < len(f.fn.params) && !f.hasKernelArgs; i++ {
+		for j, r := range f.fn.params[i] {
 			f.fill(r, w.core.machine.args[i][j])
 		}
 	}
+	f.hasKernelArgs = true
 	w.strands = append(w.strands[:0], strand{frame: f, mask: w.live})
 	w.startCopies()
 	w.startObserving()
@@ -109,6 +112,10 @@ func (w *warp) turn() bool {
 		ran = true
 		code := w.frame.fn.code
 		for w.mask != 0 {
+			if code[w.pc].simd != simd.Stop {
+				done := w.burst(&w.frame.fn.vectorised[w.pc], w.mask)
+				w.pc, w.fuel = w.pc+done, w.fuel-done
+			}
 			o := &code[w.pc]
 			w.op, w.pc, w.fuel = o, w.pc+1, w.fuel-1
 			if o.rule == ownRule {
@@ -163,26 +170,31 @@ func (w *warp) foremost() int {
 
 // schedule resumes the next strand, and reports whether any can run.
 func (w *warp) schedule() bool {
-	if w.heldBack() {
+	if len(w.strands) == 0 || w.heldBack() {
 		return false
 	}
 	best := w.foremost()
 	if best < 0 {
 		return (w.completeExchange() || w.wakeStuck(w.core.outdated) || w.wakePolling() || w.wakeSpinning()) && w.schedule()
 	}
-	w.resume(w.strands[best])
+	next, kept := w.strands[best], 0
 	w.rival = math.MaxInt
-	w.strands = slices.DeleteFunc(w.strands, func(s strand) bool {
-		if s.wait != runnable || s.frame != w.frame {
-			return false
-		}
-		if s.pc != w.pc {
+	for i := range w.strands {
+		s := &w.strands[i]
+		if s.wait == runnable && s.frame == next.frame {
+			if s.pc == next.pc {
+				next.mask |= s.mask
+				continue
+			}
 			w.rival = min(w.rival, s.pc)
-		} else if s.mask != w.mask {
-			w.setMask(w.mask | s.mask)
 		}
-		return s.pc == w.pc
-	})
+		if kept != i {
+			w.strands[kept] = *s
+		}
+		kept++
+	}
+	w.strands = w.strands[:kept]
+	w.resume(next)
 	return true
 }
 
@@ -213,11 +225,21 @@ func (w *warp) setMask(mask LaneMask) {
 		w.lanes = laneNumbers[:bits.Len64(uint64(mask))]
 		return
 	}
-	w.lanes = w.laneBuffer[:bits.OnesCount64(uint64(mask))]
-	for i := range w.lanes {
-		w.lanes[i], mask = mask.First(), mask&(mask-1)
+	count := 0
+	for first := uint64(0); mask != 0; first, mask = first+0x0808080808080808, mask>>8 {
+		binary.LittleEndian.PutUint64(w.laneBuffer[count:], lanesOfByte[uint8(mask)]+first)
+		count += bits.OnesCount8(uint8(mask))
 	}
+	w.lanes = w.laneBuffer[:count]
 }
+
+// lanesOfByte lists the set bits of a byte, the lowest in the lowest byte.
+var lanesOfByte = func() (lists [256]uint64) {
+	for mask := 1; mask < len(lists); mask++ {
+		lists[mask] = lists[mask&(mask-1)]<<8 | uint64(LaneMask(mask).First())
+	}
+	return lists
+}()
 
 var laneNumbers = func() (lanes [maxLanes]uint8) {
 	for i := range lanes {
@@ -235,8 +257,8 @@ func (w *warp) park(wait waitReason) {
 
 // add puts lanes among the strands, joining any that are at the same place.
 func (w *warp) add(s strand) {
-	for i, other := range w.strands {
-		if other.frame == s.frame && other.pc == s.pc && other.wait == s.wait {
+	for i := range w.strands {
+		if other := &w.strands[i]; other.frame == s.frame && other.pc == s.pc && other.wait == s.wait {
 			w.strands[i].mask |= s.mask
 			return
 		}

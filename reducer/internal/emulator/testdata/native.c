@@ -1,0 +1,74 @@
+// The kernels that are timed beside native code. For the host, this is a program that
+// runs one of them on an n by n grid, and prints its CPU time and a checksum.
+#ifdef __NVPTX__
+#define KERNEL(name) __attribute__((nvptx_kernel)) void name(int *out, const float *a, const float *b, int n)
+#define ID(axis) (__nvvm_read_ptx_sreg_ctaid_##axis() * __nvvm_read_ptx_sreg_ntid_##axis() + __nvvm_read_ptx_sreg_tid_##axis())
+#else
+#define KERNEL(name) static inline void name(int *out, const float *a, const float *b, int n, int x_id, int y_id)
+#define ID(axis) axis##_id
+#endif
+
+KERNEL(naive_product) {
+  int col = ID(x), row = ID(y);
+  float sum = 0;
+  for (int k = 0; k < n; k++)
+    sum += a[row * n + k] * b[k * n + col];
+  out[row * n + col] = sum;
+}
+
+KERNEL(all_pairs) {
+  int i = ID(y) * n + ID(x);
+  float x = a[i], y = b[i], force = 0;
+  for (int j = 0; j < n * n; j++) {
+    float dx = a[j] - x, dy = b[j] - y;
+    float square = dx * dx;
+    square += dy * dy;
+    force += dx / (square + 1);
+  }
+  out[i] = force > 0;
+}
+
+KERNEL(stencil) {
+  int x = ID(x), y = ID(y), i = y * n + x;
+  float heat = a[i];
+  if (x > 0 && y > 0 && x < n - 1 && y < n - 1)
+    heat = a[i - 1] + a[i + 1] + a[i - n] + a[i + n] - 4 * heat + b[i];
+  out[i] = heat;
+}
+
+// Each thread goes round as often as its own numbers say.
+KERNEL(divergent_hash) {
+  int i = ID(y) * n + ID(x);
+  unsigned h = i * 2654435761u + (int)a[i];
+  for (int left = 16 + (h >> 26); left > 0; left--) {
+    if (h & 256)
+      h = (h ^ h >> 15) * 2246822519u;
+    else
+      h = h * 33 + (int)b[h >> 24];
+  }
+  out[i] = h;
+}
+
+#ifndef __NVPTX__
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+int main(int argc, char **argv) {
+  int n = atoi(argv[1]), period = atoi(argv[2]), repeats = 0;
+  float *a = malloc(4 * n * n), *b = malloc(4 * n * n);
+  int *out = malloc(4 * n * n);
+  for (int i = 0; i < n * n; i++)
+    a[i] = b[i] = out[i] = i % period;
+  clock_t start = clock();
+  for (; clock() - start < CLOCKS_PER_SEC / 2; repeats++)
+    for (int y = 0; y < n; y++)
+      for (int x = 0; x < n; x++)
+        NAME(out, a, b, n, x, y);
+  double seconds = (double)(clock() - start) / CLOCKS_PER_SEC / repeats;
+  unsigned sum = 0;
+  for (int i = 0; i < n * n; i++)
+    sum = sum * 31 + out[i];
+  printf("%g %u\n", seconds, sum);
+}
+#endif
