@@ -52,7 +52,7 @@ func (o Options) driver() task.Driver {
 		Find:    func(_ context.Context, t *task.Task) (task.Bug, error) { return nil, o.misfit(t.Case) },
 	}
 	allowPrograms := o.AllowPrograms || os.Getenv("GPU_REDUCE_UNTRUSTED") != "1"
-	d.Modes = append([]task.Mode{refusal, program.Mode(allowPrograms), compiler.Mode(o.Command)}, kernel.Modes(o.forLaunches())...)
+	d.Modes = append([]task.Mode{kernel.HostMode(), refusal, program.Mode(allowPrograms), compiler.Mode(o.Command)}, kernel.Modes(o.forLaunches())...)
 	return d
 }
 

@@ -11,15 +11,18 @@ import (
 )
 
 type recordCommand struct {
-	Output  string   `short:"o" placeholder:"DIR" default:"recorded" help:"Folder for the case (default: ${default})."`
-	NoGPU   bool     `name:"no-gpu" help:"Run the launches in the emulator, and let the program go on with their results."`
-	Devices int      `placeholder:"N" default:"1" help:"How many devices --no-gpu emulates (default: ${default})."`
-	Report  string   `placeholder:"FILE" help:"Write the result of the run there, in the form of report.json."`
-	All     bool     `xor:"which" help:"Save every launch, each in a folder of its own."`
-	Kernel  string   `placeholder:"NAME" help:"Save a launch of this kernel, whether or not it fails."`
-	Launch  *int     `xor:"which" placeholder:"N" help:"Save the Nth launch (of --kernel, if given), counted from 1."`
-	Module  []string `placeholder:"IR" sep:"none" help:"Device IR, for a program that does not hold it. May be repeated."`
-	Program []string `arg:"" passthrough:"partial" help:"The program and its arguments."`
+	Output    string   `short:"o" placeholder:"DIR" default:"recorded" help:"Folder for the case (default: ${default})."`
+	NoGPU     bool     `name:"no-gpu" help:"Run the launches in the emulator, and let the program go on with their results."`
+	Devices   int      `placeholder:"N" default:"1" help:"How many devices --no-gpu emulates (default: ${default})."`
+	Report    string   `placeholder:"FILE" help:"Write the result of the run there, in the form of report.json."`
+	All       bool     `xor:"which" help:"Save every launch, each in a folder of its own."`
+	Kernel    string   `placeholder:"NAME" help:"Save a launch of this kernel, whether or not it fails."`
+	Launch    *int     `xor:"which" placeholder:"N" help:"Save the Nth launch (of --kernel, if given), counted from 1."`
+	Module    []string `placeholder:"IR" sep:"none" help:"Device IR, for a program that does not hold it. May be repeated."`
+	Strict    bool     `help:"Make a failure of every suspect, such as a harmless race or a first NaN."`
+	KeepGoing bool     `help:"Go on past a failure, and save each distinct one in a folder of its own."`
+	Ignore    []string `placeholder:"KIND[@FILE[:LINE]]" sep:"none" help:"Pass over such findings, or with @PATH those that a file lists. May be repeated."`
+	Program   []string `arg:"" passthrough:"partial" help:"The program and its arguments."`
 }
 
 const maxDevices = 16
@@ -36,6 +39,7 @@ func (c *recordCommand) Run(ctx context.Context) error {
 	}
 	opts := reducer.RecordOptions{
 		Dir: c.Output, NoGPU: c.NoGPU, Devices: c.Devices, All: c.All, Kernel: c.Kernel, Modules: c.Module,
+		Strict: c.Strict, KeepGoing: c.KeepGoing, Ignore: c.Ignore,
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}
 	switch {
@@ -47,6 +51,8 @@ func (c *recordCommand) Run(ctx context.Context) error {
 		return fmt.Errorf("--devices is from 1 to %d", maxDevices)
 	case c.Devices > 1 && !c.NoGPU:
 		return errors.New("--devices needs --no-gpu")
+	case (c.Strict || c.KeepGoing || len(c.Ignore) > 0) && !c.NoGPU:
+		return errors.New("--strict, --keep-going and --ignore need --no-gpu")
 	case c.Launch != nil && *c.Launch < 1:
 		return errors.New("--launch counts from 1")
 	case c.Launch != nil:
@@ -59,9 +65,7 @@ func (c *recordCommand) Run(ctx context.Context) error {
 	summary, err := reducer.Record(ctx, c.Program, opts)
 	if summary != nil {
 		err = cmp.Or(err, c.writeReport(summary.Report.JSON()))
-	}
-	if summary != nil && summary.Failure != "" {
-		say("%s", summary.Failure)
+		sayFindings(summary)
 	}
 	if err != nil {
 		return err
@@ -78,8 +82,31 @@ func (c *recordCommand) writeReport(text []byte) error {
 
 func say(format string, args ...any) { fmt.Fprintf(os.Stderr, "gpu-reduce: "+format+"\n", args...) }
 
+func sayFindings(s *reducer.RecordSummary) {
+	for _, suspect := range s.Suspects {
+		if suspect != s.Failure {
+			say("suspect: %s", suspect)
+		}
+	}
+	if s.Report.Likely {
+		say("the program failed (%v), and no launch did; the likely cause is a suspect:", s.ProgramError)
+	}
+	if s.Failure != "" {
+		say("%s", s.Failure)
+	}
+	for _, other := range s.Others {
+		say("%s", other)
+	}
+}
+
 func (c *recordCommand) conclude(s *reducer.RecordSummary) error {
-	if len(s.Cases) > 0 {
+	switch isOfLaunch := s.Report.Failure != nil && s.Report.Failure.Block != nil; {
+	case len(s.Cases) == 0:
+	case c.KeepGoing && !c.All && c.Kernel == "" && c.Launch == nil:
+		say("saved a case for each failure; go on with: gpu-reduce reduce %s", s.Cases[0])
+	case c.NoGPU && s.Failure != "" && !isOfLaunch && !c.All && c.Kernel == "" && c.Launch == nil:
+		say("saved the calls that lead there; go on with: gpu-reduce reduce %s", c.Output)
+	default:
 		say("saved %d of %d launches; go on with: gpu-reduce reduce %s", len(s.Cases), s.Launches, c.Output)
 	}
 	switch {

@@ -14,6 +14,8 @@ import (
 type Case struct {
 	// Launch is nil for a compiler run or a host program.
 	Launch *launch.Launch
+	// History, if there is one, ends with the launch, or without one with a call that fails.
+	History launch.History
 	// Command is nil for a launch alone. Beside a launch its Input is kernel.ll,
 	// whatever the module was called.
 	Command *command.Command

@@ -54,7 +54,7 @@ func Explain(original *launch.Launch, run *emulator.Result, f *failure.Failure, 
 	}
 	t := slice.Trace
 	x := &explainer{f, slice, t, t.Launch.Module.Layout(), t.Event(slice.Site).Thread, sourceTypesOf(original)}
-	hints := []Hint{{Site, f.Location(), x.site()}}
+	hints := []Hint{{Site, f.Place(), x.site()}}
 	hints = slices.Concat(hints, x.overflow(), x.otherParty())
 	for _, h := range x.lineHints() {
 		isSaid := func(old Hint) bool {
@@ -142,6 +142,8 @@ func (x *explainer) site() string {
 		}
 	case failure.Poison:
 		return "this " + prose.Code(in.Mnemonic()) + " uses the result of an overflow, which the compiler assumes cannot happen"
+	case failure.NotFinite, failure.IndexWrap:
+		return "this " + prose.Code(in.Mnemonic()) + " gives " + x.result(id)
 	case failure.DivisionByZero:
 		return fmt.Sprintf("%s is divided by %s", x.operand(id, 0, false), x.operand(id, 1, false))
 	}

@@ -10,6 +10,9 @@ import (
 
 // Title is the one sentence that a maintainer can act on.
 func Title(f *failure.Failure) string {
+	if f.OnHost {
+		return prose.Place(f.Place()) + " " + f.Message
+	}
 	if f.Kind == failure.LaunchLimit {
 		return fmt.Sprintf("%s cannot be launched: it %s", prose.Code(gpu.SourceName(f.Location().Function)), f.Message)
 	}
@@ -20,7 +23,7 @@ func Title(f *failure.Failure) string {
 		}
 		return text
 	}
-	return fmt.Sprintf("%s %s, in block %v, thread %v", prose.Place(f.Location()), deed(f), f.Block, f.Thread)
+	return fmt.Sprintf("%s %s, in block %v, thread %v", prose.Place(f.Place()), deed(f), f.Block, f.Thread)
 }
 
 func deed(f *failure.Failure) string {
@@ -39,6 +42,20 @@ func deed(f *failure.Failure) string {
 		return fmt.Sprintf("%s of %s after its function has returned", access, objectOf(f))
 	case failure.UseAfterFree:
 		return fmt.Sprintf("%s at %s after it was freed", access, inside(f))
+	case failure.HostPointer:
+		return access + " through a pointer to the host's memory, which a kernel cannot reach"
+	case failure.ReadOnly:
+		return fmt.Sprintf("%s at %s, which is constant", access, inside(f))
+	case failure.LocalAtomic:
+		return fmt.Sprintf("updates %s atomically, which a GPU cannot do on the stack", objectOf(f))
+	case failure.BadMask:
+		return fmt.Sprintf("calls a warp operation with the mask %s, which leaves out its own lane", f.Message)
+	case failure.StackOverflow:
+		return fmt.Sprintf("recurses past the %s of stack that `cudaLimitStackSize` gives a thread", prose.Count(f.ObjectSize, "byte"))
+	case failure.NotFinite:
+		return fmt.Sprintf("makes %s of %s", map[failure.Doubt]string{failure.NaN: "a NaN", failure.Infinity: "an infinity"}[f.Doubt], f.Message)
+	case failure.IndexWrap:
+		return fmt.Sprintf("computes %s in 32 bits, where it wraps, and makes an offset of it", f.Message)
 	case failure.DoubleFree:
 		return "frees " + objectOf(f) + " a second time"
 	case failure.InvalidFree:
@@ -61,12 +78,15 @@ func deed(f *failure.Failure) string {
 		}
 		return fmt.Sprintf("reads %s, which nothing has written", inside(f))
 	case failure.DataRace:
-		return fmt.Sprintf("writes %s in a race with a %s at %s", inside(f), f.Other.Access, prose.Place(f.Other.Location()))
+		return fmt.Sprintf("writes %s in a race with a %s at %s%s", inside(f), f.Other.Access, prose.Place(f.Other.Place()), raceRemark(f))
 	case failure.Divergence:
+		if f.Doubt == failure.Ended {
+			return fmt.Sprintf("waits at a barrier that thread %v, which was at the one before, ends without reaching", f.Other.Thread)
+		}
 		if f.Other == nil || f.Other.Instr == nil {
 			return "waits at a barrier that other threads never reach"
 		}
-		return "waits at a barrier while other threads wait at " + prose.Place(f.Other.Location())
+		return "waits at a barrier while other threads wait at " + prose.Place(f.Other.Place())
 	case failure.Hang:
 		return "never finishes"
 	}
@@ -74,6 +94,21 @@ func deed(f *failure.Failure) string {
 		return fmt.Sprintf("%s at %s (%s)", access, inside(f), f.Kind)
 	}
 	return "fails (" + string(f.Kind) + ")"
+}
+
+var raceRemarks = map[failure.Doubt]string{
+	failure.SameValue:    " (both write the same value)",
+	failure.Peek:         " (which an atomic then checks again)",
+	failure.Volatile:     " (`volatile` orders nothing)",
+	failure.OnlyShuffled: " (a shuffle or a vote is no `__syncwarp`)",
+	failure.NotAcquired:  " (no fence follows the flag or the lock)",
+}
+
+func raceRemark(f *failure.Failure) string {
+	if f.OutOfScope {
+		return " (an atomic such as `atomicAdd_block` holds only within its block)"
+	}
+	return raceRemarks[f.Doubt]
 }
 
 func objectOf(f *failure.Failure) string {

@@ -47,6 +47,7 @@ type Object struct {
 // A Failure is one thread's fault, or a launch's wrong result.
 type Failure struct {
 	Kind   Kind
+	Doubt  Doubt
 	Instr  *ir.Instr     // nil for a wrong result
 	Stack  []ir.Location // Instr's place, then the calls that led there
 	Nearby bool          // Instr has no line, and Stack[0] is that of a neighbour
@@ -74,6 +75,14 @@ type Failure struct {
 	Got     []byte
 	Message string // an assertion's condition
 	Limit   string // the name of the limit that a launch breaks
+	// OnHost marks a failure of the calls of the host, which Message words.
+	OnHost bool
+	// Result is what Instr gave, where that is the suspect.
+	Result uint64
+	// Schedule is the one that showed a suspect, if the launch's own did not.
+	Schedule uint32
+	// OutOfScope marks a race of atomics of which one is atomic only within its block.
+	OutOfScope bool
 }
 
 // Location returns where the failure is in the source.
@@ -83,6 +92,9 @@ func (f *Failure) Location() ir.Location {
 	}
 	return f.Stack[0]
 }
+
+// Place is Location, but never in a header of the toolkit if the user's code called that.
+func (f *Failure) Place() ir.Location { return gpu.UserFrame(f.Stack) }
 
 // FunctionName is gpu.SourceName.
 func FunctionName(name string) string { return gpu.SourceName(name) }
@@ -114,7 +126,7 @@ func (f *Failure) side() string {
 	side := strings.TrimSpace(fmt.Sprintf("%s in %s", f.Access, gpu.SourceName(at.Function)))
 	if at.Line != 0 {
 		side += fmt.Sprintf(" at %s:%d", path.Base(strings.ReplaceAll(at.File, `\`, "/")), at.Line)
-	} else if f.Message != "" {
+	} else if f.Message != "" && !f.OnHost {
 		side += ": " + f.Message
 	}
 	return side

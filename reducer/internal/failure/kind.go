@@ -26,6 +26,38 @@ const (
 	BankConflict   Kind = "bank-conflict"
 	Poison         Kind = "poison"   // the result of an Overflow decides something, or is stored
 	Overflow       Kind = "overflow" // of signed arithmetic or a shift count; only ever a Cause
+	HostPointer    Kind = "host-pointer"
+	ReadOnly       Kind = "store-to-constant"
+	LocalAtomic    Kind = "local-atomic"
+	BadMask        Kind = "lane-outside-mask"
+	StackOverflow  Kind = "stack-overflow"
+	NotFinite      Kind = "not-finite"
+	IndexWrap      Kind = "index-wrap"
+)
+
+// The kinds that only the host's part in a program has.
+const (
+	BadCopy       Kind = "bad-copy"
+	DevicePointer Kind = "device-pointer" // that the host reads or writes through
+	StreamRace    Kind = "stream-race"
+	Leak          Kind = "leak"
+)
+
+// A Doubt says what sort of suspect a finding is. A failure proper has none.
+type Doubt string
+
+// The values of Doubt.
+const (
+	SameValue    Doubt = "same-value"    // both sides of a race write it
+	Peek         Doubt = "peek"          // a plain read, which an atomic minimum or maximum follows
+	Volatile     Doubt = "volatile"      // both sides of a race are volatile or atomic
+	OnlyShuffled Doubt = "only-shuffled" // a shuffle or a vote lies between them
+	NotAcquired  Doubt = "not-acquired"  // a flag or a lock does, with no fence after it
+	Ended        Doubt = "ended"         // a thread has ended between two barriers
+	Tolerated    Doubt = "tolerated"     // by this target, or by most programs
+	Wraps        Doubt = "wraps"
+	NaN          Doubt = "nan"
+	Infinity     Doubt = "infinity"
 )
 
 // The kinds that only a run of another program has.

@@ -41,7 +41,7 @@ func (s Settings) findAccess(ctx context.Context, t *task.Task) (task.Bug, error
 	}
 	worst := accesses[0].Worst
 	run.Failures = []*failure.Failure{worst.Failure(l)}
-	return slowAccess{&fault{Settings: s, task: t, run: run, notes: notes, failure: run.Failure()}, worst.Pattern()}, nil
+	return slowAccess{&fault{Settings: s, task: t, launch: t.Case.Launch, run: run, notes: notes, failure: run.Failure()}, worst.Pattern()}, nil
 }
 
 func (p *accessProperty) notFound(accesses int) string {

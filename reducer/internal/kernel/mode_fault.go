@@ -7,6 +7,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/history"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
@@ -17,9 +18,11 @@ import (
 // A fault is a failure that the emulator has seen.
 type fault struct {
 	Settings
-	task  *task.Task
-	run   *emulator.Result
-	notes []string
+	task    *task.Task
+	history launch.History
+	launch  *launch.Launch // the task's, with the schedule that fails
+	run     *emulator.Result
+	notes   []string
 
 	// Shrink gives a wrong result its store, and any failure the slice of its block.
 	failure *failure.Failure
@@ -36,11 +39,14 @@ func (s Settings) findFault(ctx context.Context, t *task.Task) (task.Bug, error)
 
 // emulate runs the original, unless it breaks a limit and so cannot be launched.
 func (s Settings) emulate(ctx context.Context, t *task.Task) (task.Bug, *emulator.Result, error) {
-	l := t.Case.Launch
+	h, l, err := history.Feed(ctx, t.Case.History, t.Case.Launch, t.Jobs)
+	if err != nil {
+		return nil, nil, err
+	}
 	if broken := s.Limits.Broken(l); len(broken) > 0 {
 		return &brokenLimit{s.Limits, t.Case, broken[0]}, nil, nil
 	}
-	run, err := emulator.Run(ctx, l, emulator.Options{
+	l, run, err := emulator.RunSchedules(ctx, l, emulator.Options{
 		Jobs: t.Jobs, Census: true, VerdictOnly: t.Case.Command == nil, Tolerance: s.Tolerance,
 		Progress: func(done, total uint64) { t.Tell(task.Progress{Step: "replay", Blocks: done, TotalBlocks: total}) },
 	})
@@ -50,7 +56,7 @@ func (s Settings) emulate(ctx context.Context, t *task.Task) (task.Bug, *emulato
 	if run.Failure() == nil {
 		return nil, run, nil
 	}
-	found := &fault{Settings: s, task: t, run: run, failure: run.Failure()}
+	found := &fault{Settings: s, task: t, launch: l, history: h, run: run, failure: run.Failure()}
 	const affordableSteps = 1 << 20 // to watch every store, which a reduction does whatever it costs
 	if found.failure.Kind == failure.WrongResult && !t.Reducing && run.Steps*l.Grid.Count() < affordableSteps {
 		found.failure, _ = cause.FindWrongStore(ctx, l, found.failure) // without one it stays as it is
@@ -78,6 +84,9 @@ func caveats(l *launch.Launch, run *emulator.Result) (notes []string) {
 		notes = append(notes, fmt.Sprintf("LLVM's OpenMP runtime, or code that its optimiser wrote, has %s of its own, which the program cannot avoid. The first is at %s.",
 			prose.Count(uint64(len(run.Notes)), "data race"), prose.Place(run.Notes[0].Location())))
 	}
+	if l.Schedule != 0 {
+		notes = append(notes, fmt.Sprintf("Blocks and warps ran in another order than the usual one: that of %s.", prose.Code(fmt.Sprintf(`"schedule": %d`, l.Schedule))))
+	}
 	if l.Bounds == launch.InferredBounds {
 		notes = append(notes, "The bounds are inferred: the recording does not say where each allocation ends, so an overrun from one into the next can go unseen.")
 	}
@@ -86,9 +95,13 @@ func caveats(l *launch.Launch, run *emulator.Result) (notes []string) {
 
 func (f *fault) Shrink(ctx context.Context) *task.Reduction {
 	original := f.task.Case
-	r := &reduction{fault: f, original: original.Launch, best: original.Launch}
+	r := &reduction{fault: f, original: f.launch, best: f.launch}
 	err := r.reduce(ctx)
-	result := &task.Reduction{Case: original.WithLaunch(r.best), Runs: report.Runs{Emulator: 1 + r.runs}, Skipped: r.skipped, Stopped: ctx.Err() != nil}
+	reduced := original.WithLaunch(r.best)
+	if h := r.shrinkHistory(ctx); h != nil {
+		reduced.History, reduced.Sources = h, original.Sources
+	}
+	result := &task.Reduction{Case: reduced, Runs: report.Runs{Emulator: 1 + r.runs}, Skipped: r.skipped, Stopped: ctx.Err() != nil}
 	if err != nil && !result.Stopped {
 		result.Notes = []string{notSmaller(err)}
 	}
@@ -99,7 +112,7 @@ func notSmaller(err error) string {
 	return "The case could not be made smaller: " + prose.Quote(err.Error(), 400)
 }
 
-func (f *fault) Describe(_ context.Context, page *report.Page) error {
+func (f *fault) Describe(ctx context.Context, page *report.Page) error {
 	page.ConfirmedOn = append(page.ConfirmedOn, report.Emulator)
 	page.Notes = append(page.Notes, f.notes...)
 	page.SetFailure(f.failure, nil)
@@ -108,6 +121,6 @@ func (f *fault) Describe(_ context.Context, page *report.Page) error {
 			page.Notef("Writing the hints crashed, which is a bug in gpu-reduce: %s", prose.Code(fmt.Sprint(problem)))
 		}
 	}()
-	page.SetHints(explain.Explain(f.task.Case.Launch, f.run, f.failure, f.slice))
+	page.SetHints(append(explain.Explain(f.launch, f.run, f.failure, f.slice), history.Hints(ctx, f.history, f.failure)...))
 	return nil
 }

@@ -100,7 +100,7 @@ func (s *symptom) failsWhenEmpty(ctx context.Context, l *launch.Launch) bool {
 	ir.Erase(slices.Collect(kernel.Instrs())...)
 	kernel.Blocks = kernel.Blocks[:1]
 	kernel.Blocks[0].Insert(0, ir.NewReturn(kernel.Result))
-	empty.Buffers = withoutExpect(empty.Buffers)
+	empty.Buffers = launch.WithoutExpect(empty.Buffers)
 	rate, _ := s.sample(ctx, empty, 1) // what cannot run does not fail
 	return rate.Failed > 0
 }

@@ -68,7 +68,7 @@ func (o *outsideSearch) shrink(ctx context.Context, run *emulator.Result) *task.
 	for _, b := range l.Buffers {
 		expected[b.Name] = b.Expect != nil || o.wanted.Kind == failure.WrongResult
 	}
-	l.Buffers = withoutExpect(l.Buffers)
+	l.Buffers = launch.WithoutExpect(l.Buffers)
 	start, screen := candidate.New(l), &judge.Screen{}
 	if run != nil {
 		screen = judge.NewScreen(start, run, expected)

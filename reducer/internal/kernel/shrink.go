@@ -74,7 +74,7 @@ func (r *reduction) prepare(ctx context.Context) (*candidate.Candidate, *judge.J
 	if _, needsOthers := errors.AsType[*judge.Difference](err); needsOthers { // other blocks take part
 		r.runs++
 		best = candidate.New(r.original.Clone())
-		best.Launch.Buffers = withoutExpect(best.Launch.Buffers)
+		best.Launch.Buffers = launch.WithoutExpect(best.Launch.Buffers)
 		j, err = judge.New(ctx, best, r.failure)
 	}
 	if err != nil {
@@ -88,7 +88,7 @@ func (r *reduction) prepare(ctx context.Context) (*candidate.Candidate, *judge.J
 	isolate := func() *candidate.Candidate { return cut.IsolateBlocks(best) }
 	wholeGrid := func() *candidate.Candidate {
 		c := best.Clone()
-		c.Only, c.Launch.Buffers, c.Launch.Globals = nil, withoutExpect(r.original.Buffers), slices.Clone(r.original.Globals)
+		c.Only, c.Launch.Buffers, c.Launch.Globals = nil, launch.WithoutExpect(r.original.Buffers), slices.Clone(r.original.Globals)
 		c.Launch.Globals = slices.DeleteFunc(c.Launch.Globals, func(g launch.Global) bool { return c.Launch.Module.Global(g.Name) == nil })
 		return c
 	}

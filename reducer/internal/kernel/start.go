@@ -15,7 +15,7 @@ import (
 // before left it.
 func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, error) {
 	l, f := new(*r.original), r.failure
-	l.Buffers = withoutExpect(l.Buffers)
+	l.Buffers = launch.WithoutExpect(l.Buffers)
 	c := candidate.New(l)
 	if l.Cooperative { // no block gets far alone
 		return c, nil
@@ -23,11 +23,11 @@ func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, er
 	c.Only = []launch.Dim{f.Block}
 	if f.Other != nil && f.Other.Block != f.Block {
 		c.Only = append(c.Only, f.Other.Block)
-		if l.Grid.Index(f.Other.Block) < l.Grid.Index(f.Block) {
+		if l.TurnOf(f.Other.Block) < l.TurnOf(f.Block) {
 			slices.Reverse(c.Only)
 		}
 	}
-	earlier := l.Grid.Index(c.Only[0])
+	earlier := l.TurnOf(c.Only[0])
 	// What earlier blocks add to a wrong result may be the very bug, so that is never frozen.
 	if earlier == 0 || !r.run.Communicated || f.Kind == failure.WrongResult {
 		return c, nil
@@ -52,13 +52,4 @@ func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, er
 		}
 	}
 	return c, nil
-}
-
-// withoutExpect drops the expected contents, which hold only for the whole launch.
-func withoutExpect(buffers []launch.Buffer) []launch.Buffer {
-	buffers = slices.Clone(buffers)
-	for i := range buffers {
-		buffers[i].Expect = nil
-	}
-	return buffers
 }

@@ -95,14 +95,14 @@ func InitialContents(layout *ir.Layout, g *ir.Global) (contents *Bytes, complete
 		switch c.Kind {
 		case ir.ZeroConst, ir.UndefConst, ir.NullConst:
 		case ir.BytesConst:
-			patches = append(patches, Patch{offset, c.Bytes()})
+			patches = append(patches, Patch{Offset: offset, Bytes: c.Bytes()})
 		case ir.AggregateConst:
 			for i, member := range c.Elems {
 				visit(offset+layout.Offset(c.Type(), uint64(i)), member)
 			}
 		default:
 			if bits, ok := c.Bits(); ok {
-				patches = append(patches, Patch{offset, binary.LittleEndian.AppendUint64(nil, bits)[:layout.StoreSize(c.Type())]})
+				patches = append(patches, Patch{Offset: offset, Bytes: binary.LittleEndian.AppendUint64(nil, bits)[:layout.StoreSize(c.Type())]})
 			} else {
 				complete = false
 			}

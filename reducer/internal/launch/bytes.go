@@ -13,26 +13,28 @@ const PageSize = 1 << 16
 type Bytes struct {
 	size  uint64
 	pages [][]byte // nil for a page of zeros; the last may be short
+	mask  *Bytes   // of the unwritten bytes, or nil
 }
 
 // A Patch is a run of bytes at an offset.
 type Patch struct {
 	Offset uint64
 	Bytes  []byte
+	Mask   []byte // of those that are unwritten, or nil
 }
 
 // Zeros returns size zero bytes.
 func Zeros(size uint64) *Bytes {
-	return &Bytes{size, make([][]byte, (size+PageSize-1)/PageSize)}
+	return &Bytes{size: size, pages: make([][]byte, (size+PageSize-1)/PageSize)}
 }
 
 // BytesOf wraps data, which must not change afterwards.
 func BytesOf(data []byte) *Bytes {
-	return &Bytes{uint64(len(data)), slices.Collect(slices.Chunk(data, PageSize))}
+	return &Bytes{size: uint64(len(data)), pages: slices.Collect(slices.Chunk(data, PageSize))}
 }
 
 // BytesOfPages wraps pages as Page returns them. They must not change afterwards.
-func BytesOfPages(size uint64, pages [][]byte) *Bytes { return &Bytes{size, pages} }
+func BytesOfPages(size uint64, pages [][]byte) *Bytes { return &Bytes{size: size, pages: pages} }
 
 // Size returns the length in bytes.
 func (b *Bytes) Size() uint64 { return b.size }
@@ -58,7 +60,7 @@ func (b *Bytes) Read(offset, n uint64) []byte {
 
 // Patched returns a copy with the patches applied. They must lie inside.
 func (b *Bytes) Patched(patches ...Patch) *Bytes {
-	c := &Bytes{b.size, slices.Clone(b.pages)}
+	c := &Bytes{size: b.size, pages: slices.Clone(b.pages)}
 	copied := map[uint64]bool{}
 	for _, patch := range patches {
 		for at, rest := patch.Offset, patch.Bytes; len(rest) > 0; {
@@ -70,6 +72,29 @@ func (b *Bytes) Patched(patches ...Patch) *Bytes {
 			n := copy(c.pages[i][at%PageSize:], rest)
 			at, rest = at+uint64(n), rest[n:]
 		}
+	}
+	return c.Marked(b.patchedMask(patches))
+}
+
+// Cut returns a copy of n bytes at offset, as a patch that would put them back.
+func (b *Bytes) Cut(offset, n uint64) Patch {
+	patch := Patch{Offset: offset, Bytes: b.Read(offset, n)}
+	if b.mask != nil {
+		patch.Mask = b.mask.Read(offset, n)
+	}
+	return patch
+}
+
+// Truncated returns the first size bytes.
+func (b *Bytes) Truncated(size uint64) *Bytes {
+	c := Zeros(size)
+	for i := range c.pages {
+		if page := b.pages[i]; page != nil {
+			c.pages[i] = page[:min(PageSize, size-uint64(i)*PageSize)]
+		}
+	}
+	if b.mask != nil {
+		return c.Marked(b.mask.Truncated(size))
 	}
 	return c
 }
@@ -92,7 +117,7 @@ func (b *Bytes) Patches() []Patch {
 					last = at
 				}
 			}
-			patches = append(patches, Patch{uint64(i)*PageSize + uint64(start), page[start : last+1]})
+			patches = append(patches, Patch{Offset: uint64(i)*PageSize + uint64(start), Bytes: page[start : last+1]})
 			start = last
 		}
 	}

@@ -55,6 +55,7 @@ type Launch struct {
 	Bounds      Bounds
 	// Cooperative lets the blocks meet at grid barriers.
 	Cooperative bool
+	Checks
 }
 
 // Bounds says how well the buffers' extents are known.
@@ -72,6 +73,26 @@ type Buffer struct {
 	Address uint64 // 0 if the buffer may be placed anywhere
 	Data    *Bytes
 	Expect  *Bytes // the right contents after the launch, or nil
+	State   State
+}
+
+// A State says whether a kernel may use a buffer. Its values are those of launch.json.
+type State string
+
+// The values of State. A buffer that is not Live has no contents.
+const (
+	Live   State = ""
+	Freed  State = "freed"
+	OnHost State = "host" // the host's own memory, which a device cannot reach
+)
+
+// WithoutExpect returns buffers without their expected contents.
+func WithoutExpect(buffers []Buffer) []Buffer {
+	buffers = slices.Clone(buffers)
+	for i := range buffers {
+		buffers[i].Expect = nil
+	}
+	return buffers
 }
 
 // A Global replaces the initialiser of one of the module's variables.

@@ -42,6 +42,12 @@ type Options struct {
 	Launch int
 	// Modules are files of device IR. They come before any that the program holds.
 	Modules []string
+	// Strict makes a failure of every suspect. It needs NoGPU, as do the next two.
+	Strict bool
+	// KeepGoing goes on past a failure, and saves each distinct one in a folder of its own.
+	KeepGoing bool
+	// Ignore has findings to pass over, each as KIND[@FILE[:LINE]], or as @PATH for a file of those.
+	Ignore []string
 
 	// The program's own streams. Stderr also gets our warnings.
 	Stdin          io.Reader
@@ -53,8 +59,10 @@ type Summary struct {
 	Launches int
 	// Cases are the folders that were written.
 	Cases []string
-	// Failure describes the first launch that failed, or is "".
+	// Failure describes the first failure, or is "".
 	Failure string
+	// Others describes the failures after the first, and Suspects the suspects.
+	Others, Suspects []string
 	// Unknown says why the launches could not be followed to the end, or is "".
 	Unknown string
 	// ProgramError is nil if the program exited with status 0.
@@ -69,6 +77,9 @@ func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
 	path, err := exec.LookPath(argv[0])
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %s (%w); give the path of an executable program, such as ./app", argv[0], errors.Unwrap(err))
+	}
+	if _, err := readRules(ctx, opts.Ignore); err != nil { // before an earlier recording is removed
+		return nil, err
 	}
 	modules, err := readModules(ctx, opts.Modules)
 	if err != nil {
@@ -132,6 +143,11 @@ type Server struct {
 // Listen starts a server.
 func Listen(ctx context.Context, socket string, opts Options, given resident.Given) (*Server, error) {
 	choice := keeper.Choice{Dir: opts.Dir, All: opts.All, Kernel: opts.Kernel, Launch: opts.Launch, OnGPU: !opts.NoGPU}
+	ignore, err := readRules(ctx, opts.Ignore)
+	if err != nil {
+		return nil, err
+	}
+	choice.Strict, choice.KeepGoing, choice.Ignore = opts.Strict, opts.KeepGoing, ignore
 	k := &keeper.Keeper{Choice: choice, Warnings: opts.Stderr}
 	start := watch.Watcher{Keeper: k, Given: given}.Start
 	if opts.NoGPU {
@@ -149,9 +165,18 @@ func (s *Server) Close() (*Summary, error) { return s.end(nil) }
 
 func (s *Server) end(programError error) (*Summary, error) {
 	s.server.Close()
+	if programError != nil {
+		s.keeper.BlameSuspect()
+	}
 	v, err := s.keeper.Finish()
 	summary := &Summary{Launches: v.Launches, Cases: v.Cases, Failure: v.Failure, Unknown: v.Unknown, ProgramError: programError}
 	summary.Report = summary.report(v, err, !s.keeper.OnGPU)
+	for _, f := range v.Others {
+		summary.Others, summary.Report.Others = append(summary.Others, f.String()), append(summary.Report.Others, report.FailureOf(f.Failure))
+	}
+	for _, f := range v.Suspects {
+		summary.Suspects, summary.Report.Suspects = append(summary.Suspects, f.String()), append(summary.Report.Suspects, report.FailureOf(f.Failure))
+	}
 	summary.Report.Seconds = time.Since(s.started).Seconds()
 	return summary, err
 }

@@ -12,6 +12,10 @@ import (
 func (s *Summary) report(v keeper.Verdict, err error, noGPU bool) *report.Report {
 	r := report.New(report.Unknown)
 	switch {
+	case v.Likely:
+		r = v.Finding
+		r.Likely = true
+		r.Notes = append(r.Notes, fmt.Sprintf("The program failed (%v), and no launch did. The likely cause is a suspect: %s.", s.ProgramError, v.Failure))
 	case v.Finding != nil:
 		r = v.Finding
 		r.Notes = append(r.Notes, "This is "+v.Failure+".")

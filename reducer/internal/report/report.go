@@ -32,8 +32,9 @@ const (
 
 // Report.ConfirmedOn names a back end, a program, or one of these.
 const (
-	Emulator   = "emulator"
-	LimitCheck = "limits" // nothing was run: the launch was measured against its limits
+	Emulator     = "emulator"
+	LimitCheck   = "limits"  // nothing was run: the launch was measured against its limits
+	HistoryCheck = "history" // nor here: the calls of the host were held against the rules of the runtime
 )
 
 // A Report is the content of report.json. Its texts quote names as Markdown does.
@@ -42,6 +43,11 @@ type Report struct {
 	Outcome Outcome  `json:"outcome"`
 	Reason  string   `json:"reason,omitempty"` // why the outcome is unknown
 	Failure *Failure `json:"failure,omitempty"`
+
+	// Only a recording has these.
+	Likely   bool       `json:"likely,omitempty"` // Failure is a suspect, and the likely cause of the program's own failure
+	Others   []*Failure `json:"others,omitempty"` // the failures after the first
+	Suspects []*Failure `json:"suspects,omitempty"`
 
 	// Only a reduction has these.
 	Before *Size `json:"before,omitempty"`
@@ -65,6 +71,7 @@ type Failure struct {
 	Kind      string `json:"kind"`
 	Signature string `json:"signature"` // equal for two reports of one bug
 	Title     string `json:"title"`
+	Doubt     string `json:"doubt,omitempty"` // the sort of suspect that it is
 	Site
 	Buffer  string `json:"buffer,omitempty"`
 	Offset  *int64 `json:"offset,omitempty"` // into Buffer, or from null
@@ -124,10 +131,16 @@ func New(outcome Outcome) *Report {
 	return &Report{Version: Version, Outcome: outcome, ConfirmedOn: []string{}, Hints: []Hint{}}
 }
 
-// SizeOf measures a case's launch, or else its files.
+// SizeOf measures a case's launches, or else its files.
 func SizeOf(c *cases.Case) *Size {
 	if l := c.Launch; l != nil {
-		return &Size{Instructions: l.Module.InstrCount(), Threads: l.Threads(), Bytes: l.BufferBytes()}
+		size := &Size{Instructions: l.Module.InstrCount(), Threads: l.Threads(), Bytes: l.BufferBytes()}
+		for _, s := range c.History {
+			if s.Launch != nil {
+				size.Instructions, size.Threads, size.Bytes = size.Instructions+s.Launch.Module.InstrCount(), size.Threads+s.Launch.Threads(), size.Bytes+s.Launch.BufferBytes()
+			}
+		}
+		return size
 	}
 	size := &Size{}
 	for _, data := range c.Files {
@@ -142,20 +155,29 @@ func SizeOf(c *cases.Case) *Size {
 
 // SetFailure describes a failure and its hints.
 func (r *Report) SetFailure(f *failure.Failure, explanation []explain.Hint) {
-	r.Failure = &Failure{
+	r.Failure = FailureOf(f)
+	r.SetHints(explanation)
+}
+
+// FailureOf describes a failure.
+func FailureOf(f *failure.Failure) *Failure {
+	described := &Failure{
 		Kind: string(f.Kind), Signature: f.Signature(), Title: explain.Title(f), Site: siteOf(f),
 		Buffer: f.ObjectName, Size: f.Size, Message: f.Message, Limit: f.Limit,
 	}
+	if f.Kind != failure.Poison { // which a launch by itself fails at
+		described.Doubt = string(f.Doubt)
+	}
 	if f.Access != "" || f.Kind == failure.WrongResult {
-		r.Failure.Offset = &f.Offset
+		described.Offset = &f.Offset
 	}
 	if f.Other != nil {
-		r.Failure.Other = new(siteOf(f.Other))
+		described.Other = new(siteOf(f.Other))
 	}
 	if f.Cause != nil {
-		r.Failure.Cause = new(siteOf(f.Cause))
+		described.Cause = new(siteOf(f.Cause))
 	}
-	r.SetHints(explanation)
+	return described
 }
 
 // SetSymptom describes a failure that was seen from outside, on the named back end.
@@ -191,9 +213,9 @@ func SiteAt(at ir.Location) Site {
 }
 
 func siteOf(f *failure.Failure) Site {
-	site := SiteAt(f.Location())
+	site := SiteAt(f.Place())
 	site.Access = string(f.Access)
-	if f.Instr != nil || f.Kind != failure.WrongResult && f.Kind != failure.LaunchLimit {
+	if f.Instr != nil || !f.OnHost && f.Kind != failure.WrongResult && f.Kind != failure.LaunchLimit {
 		site.Block, site.Thread = &f.Block, &f.Thread
 	}
 	return site

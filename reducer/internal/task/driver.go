@@ -118,7 +118,7 @@ func (t *Task) record(r *Reduction) {
 	t.Reduced, t.Others = r.Case, r.Others
 	page.Before, page.After = report.SizeOf(t.Case), report.SizeOf(r.Case)
 	page.Runs, page.Stopped = &r.Runs, r.Stopped
-	if r.Case.Launch == nil {
+	if r.Case.Launch == nil && r.Case.Command != nil {
 		page.Command = r.Case.Command.String()
 	}
 	if r.Result.Runs > 0 {

@@ -36,3 +36,14 @@ func ReadModule(ctx context.Context, path string) (*ir.Module, error) {
 	}
 	return parseModule(ctx, path, data)
 }
+
+// ReadText reads a small file that a user has written.
+func ReadText(ctx context.Context, path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", unreadable(path, err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := readAll(ctx, path, file, maxManifestBytes)
+	return string(decodeText(data)), err
+}

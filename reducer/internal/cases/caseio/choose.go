@@ -75,7 +75,10 @@ func (ch Choice) take(ctx context.Context, given string) (*location, *cases.Case
 			continue
 		}
 		if several && l.err == nil {
-			l.level = ch.Judge(ctx, l.c.Launch)
+			l.level = Faults // a history by itself is kept only of a call that fails
+			if l.c.Launch != nil {
+				l.level = ch.Judge(ctx, l.c.Launch)
+			}
 		}
 		if best == nil || l.level >= best.level {
 			best = l

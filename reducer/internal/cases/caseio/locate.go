@@ -197,6 +197,8 @@ func recognise(files []string) []candidate {
 		return []candidate{{name: commandName}}
 	case has(manifestName):
 		return []candidate{{name: manifestName}}
+	case has(historyName):
+		return []candidate{{name: historyName}}
 	}
 	var recordings, reproducers []candidate
 	var other candidate
@@ -232,6 +234,14 @@ func (at *location) load(ctx context.Context) (*cases.Case, error) {
 	if mnemePrologue.MatchString(at.manifest) {
 		return at.loadMneme(ctx)
 	}
+	if at.manifest == historyName && !at.has(manifestName) {
+		at.packedAs = historyName
+		c := &cases.Case{}
+		return c, at.readHistory(ctx, c)
+	}
+	if at.manifest == historyName {
+		at.manifest = manifestName
+	}
 	doc, err := at.parsed(ctx, at.manifest)
 	if err != nil {
 		return nil, err
@@ -243,7 +253,11 @@ func (at *location) load(ctx context.Context) (*cases.Case, error) {
 		return at.loadRecording(ctx, doc)
 	}
 	at.packedAs = manifestName
-	return loadManifest(ctx, at.folder, doc)
+	c, err := loadManifest(ctx, at.folder, doc)
+	if err == nil && at.manifest == manifestName && at.has(historyName) {
+		err = at.readHistory(ctx, c)
+	}
+	return c, err
 }
 
 func (f *folder) parsed(ctx context.Context, name string) (*document, error) {

@@ -25,6 +25,10 @@ type manifest struct {
 	SharedBytes number            `json:"shared_bytes"`
 	Bounds      string            `json:"bounds,omitzero"`
 	Cooperative bool              `json:"cooperative,omitzero"`
+	StackBytes  uint64            `json:"stack_bytes,omitzero"`
+	Schedule    uint32            `json:"schedule,omitzero"`
+	Strict      bool              `json:"strict,omitzero"`
+	Ignore      []string          `json:"ignore,omitempty"`
 	Buffers     []bufferEntry     `json:"buffers"`
 	Globals     []globalEntry     `json:"globals,omitempty"`
 	Textures    []launch.Texture  `json:"textures,omitempty"`
@@ -33,11 +37,13 @@ type manifest struct {
 }
 
 type bufferEntry struct {
-	Name    string `json:"name"`
-	Size    number `json:"size,omitzero"`
-	Address number `json:"address,omitzero"`
+	Name    string       `json:"name"`
+	Size    number       `json:"size,omitzero"`
+	Address number       `json:"address,omitzero"`
+	State   launch.State `json:"state,omitzero"`
 	contents
-	Expect *expectation `json:"expect,omitzero"`
+	Unwritten jsontext.Value `json:"unwritten,omitzero"`
+	Expect    *expectation   `json:"expect,omitzero"`
 }
 
 type globalEntry struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -70,6 +71,14 @@ func (r *manifestReader) readFields() (err error) {
 		return err
 	}
 	l.Kernel, l.Cooperative, l.Textures = m.Kernel, m.Cooperative, m.Textures
+	l.Checks = launch.Checks{Strict: m.Strict, Schedule: m.Schedule, StackBytes: m.StackBytes}
+	for i, text := range m.Ignore {
+		rule, err := failure.ParseRule(text)
+		if err != nil {
+			return r.blame(fmt.Sprintf("ignore[%d]", i), err)
+		}
+		l.Ignore = append(l.Ignore, rule)
+	}
 	if l.Grid, err = parseDim(m.Grid); err != nil {
 		return r.blame("grid", err)
 	}
@@ -198,8 +207,15 @@ func (r *manifestReader) readBuffers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		b := launch.Buffer{Name: entry.Name}
+		b := launch.Buffer{Name: entry.Name, State: entry.State}
+		if b.State != launch.Live && b.State != launch.Freed && b.State != launch.OnHost {
+			return r.faultf(field+".state", "%q is unknown; %s", b.State, prose.Suggest(string(b.State), []string{string(launch.Freed), string(launch.OnHost)}))
+		}
 		if b.Data, err = r.readContents(ctx, field, entry.contents, size); err != nil {
+			return err
+		}
+		b.Data, err = r.withUnwritten(ctx, field, entry.Unwritten, b.Data)
+		if err != nil {
 			return err
 		}
 		if entry.Expect != nil {

@@ -29,7 +29,7 @@ type caseWriter struct {
 // layOut returns the files of an output folder.
 func layOut(c *cases.Case, extra map[string][]byte) (fileSet, error) {
 	w := &caseWriter{files: fileSet{}, taken: map[string]bool{}}
-	for _, reserved := range slices.Concat([]string{manifestName, moduleName, ptxName, commandName, ledgerName}, reportNames) {
+	for _, reserved := range slices.Concat([]string{manifestName, historyName, moduleName, ptxName, commandName, ledgerName}, reportNames) {
 		w.claim(reserved)
 	}
 	for name, data := range extra {
@@ -47,11 +47,16 @@ func layOut(c *cases.Case, extra map[string][]byte) (fileSet, error) {
 			return w.files, err
 		}
 	}
-	text, err := formatManifest(w.describe(c))
-	if err != nil {
-		return nil, fmt.Errorf("writing %s: %w", manifestName, err)
+	if c.Launch != nil {
+		text, err := formatManifest(w.describe(c))
+		if err != nil {
+			return nil, fmt.Errorf("writing %s: %w", manifestName, err)
+		}
+		w.files[manifestName] = launch.BytesOf(text)
 	}
-	w.files[manifestName] = launch.BytesOf(text)
+	if c.History != nil {
+		return w.files, w.addHistory(c)
+	}
 	return w.files, nil
 }
 
@@ -112,12 +117,17 @@ func (w *caseWriter) describe(c *cases.Case) *manifest {
 		Version: unsignedNumber(manifestVersion), Module: w.addModule(c), Kernel: l.Kernel,
 		Grid: dimValue(l.Grid), Block: dimValue(l.Block), SharedBytes: unsignedNumber(l.SharedBytes),
 		Cooperative: l.Cooperative, Textures: l.Textures, Sources: w.addSources(c),
+		Strict: l.Strict, Schedule: l.Schedule, StackBytes: l.StackBytes,
+	}
+	for _, rule := range l.Ignore {
+		m.Ignore = append(m.Ignore, rule.String())
 	}
 	if l.Bounds == launch.InferredBounds {
 		m.Bounds = inferredBounds
 	}
 	for _, b := range l.Buffers {
-		entry := bufferEntry{Name: b.Name, Size: unsignedNumber(b.Data.Size()), contents: w.addContents(b.Name, ".bin", b.Data)}
+		entry := bufferEntry{Name: b.Name, Size: unsignedNumber(b.Data.Size()), State: b.State}
+		entry.contents, entry.Unwritten = w.addContents(b.Name, ".bin", b.Data.WithUnwrittenAs(0)), w.addUnwritten(b.Name, b.Data)
 		if b.Address != 0 {
 			entry.Address = hexNumber(b.Address)
 		}
@@ -224,7 +234,7 @@ func describeArg(arg launch.Arg) argEntry {
 }
 
 // formatManifest gives a line to each field, and to each buffer, global and argument.
-func formatManifest(m *manifest) ([]byte, error) {
+func formatManifest[T manifest | historyFile](m *T) ([]byte, error) {
 	text, err := json.Marshal(m, json.Deterministic(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
 	if err != nil {
 		return nil, err

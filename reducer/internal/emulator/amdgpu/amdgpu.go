@@ -19,7 +19,7 @@ import (
 func Target(l *launch.Launch) *vm.Target {
 	waveSize := gpu.TargetOf(l.Module, l.Func()).WarpSize()
 	return &vm.Target{
-		WarpSize: waveSize, Lockstep: true, WindowNull: arith.LowBits(32), VariadicAlign: 4,
+		WarpSize: waveSize, Lockstep: true, ToleratesMisalignment: true, WindowNull: arith.LowBits(32), VariadicAlign: 4,
 		Builtins: Builtins, Assemble: assemble, HostObjects: hostObjects(l),
 		Linked: map[string]uint64{
 			"__oclc_finite_only_opt": 0, "__oclc_unsafe_math_opt": 0, "__oclc_daz_opt": 0, "__oclc_correctly_rounded_sqrt32": 1,

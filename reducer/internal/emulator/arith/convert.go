@@ -13,7 +13,7 @@ func Convert(to, from Number, m Mode) Func {
 	case from.Format == nil:
 		return func(x, _, _ uint64) uint64 { return m.result(to.Format, m.FromInteger(to.Format, from, x)) }
 	case to.Format == nil:
-		clamp := FloatToInt(from.Format, to.Bits, to.Signed)
+		clamp := FloatToIntOfPTX(from.Format, to.Bits, to.Signed)
 		return func(x, _, _ uint64) uint64 {
 			return clamp(from.Format.Encode(m.ToIntegral(from.Format.Decode(m.Operand(from.Format, x)))), 0, 0)
 		}
@@ -82,6 +82,20 @@ func FloatToInt(format *Format, bits uint8, signed bool) Func {
 		default:
 			return uint64(v)
 		}
+	}
+}
+
+// FloatToIntOfPTX is FloatToInt, except that a NaN gives the least integer if either type has 64 bits.
+func FloatToIntOfPTX(format *Format, bits uint8, signed bool) Func {
+	convert := FloatToInt(format, bits, signed)
+	if format != Double && bits != 64 || bits < 16 {
+		return convert
+	}
+	return func(x, _, _ uint64) uint64 {
+		if math.IsNaN(format.Decode(x)) {
+			return 1 << (bits - 1)
+		}
+		return convert(x, 0, 0)
 	}
 }
 

@@ -99,7 +99,7 @@ func Clock(bits uint8) vm.Lowering {
 }
 
 // Fence lowers a fence.
-func Fence(s vm.Scope) vm.Lowering { return Effect(func(b *vm.Builder) { b.Fence(s) }) }
+func Fence(s vm.Scope) vm.Lowering { return Effect(func(b *vm.Builder) { b.Fence(vm.Both(s)) }) }
 
 // Atomic lowers an atomicrmw of the first two arguments.
 func Atomic(operation string) vm.Lowering {

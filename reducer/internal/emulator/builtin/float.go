@@ -124,7 +124,9 @@ func Concat(first, second vm.Lowering) vm.Lowering {
 	return func(b *vm.Builder) []vm.Reg { return slices.Concat(first(b), second(b)) }
 }
 
-func fusedMultiplyAdd(b *vm.Builder) []vm.Reg { return b.OnArgs(vm.FMAOp(Format(b))) }
+func fusedMultiplyAdd(b *vm.Builder) []vm.Reg {
+	return b.OnArgs(b.Flushing(vm.FMAOp(Format(b)), Format(b)))
+}
 
 // property lowers a call that tells an integer of some bits about its first argument.
 func property(bits uint8, fn func(f *arith.Format, x uint64) uint64) vm.Lowering {

@@ -47,7 +47,7 @@ var barrierWord = ir.Int(64)
 
 func (p *assembler) updateBarrier(word []vm.Reg, releases vm.Scope, update func(b mbarrier, x, y uint64) mbarrier, x, y vm.Reg) (old vm.Reg) {
 	fn := func(old, x, y uint64) uint64 { return update(unpackBarrier(old), x, y).pack() }
-	p.Synchronising(releases, vm.DeviceScope, func() { old = p.Atomic("mbarrier", word, barrierWord, fn, []vm.Reg{x}, []vm.Reg{y})[0] })
+	p.Synchronising(vm.Ordering{Releases: releases, Acquires: vm.DeviceScope, Atomic: vm.DeviceScope}, func() { old = p.Atomic("mbarrier", word, barrierWord, fn, []vm.Reg{x}, []vm.Reg{y})[0] })
 	return old
 }
 
@@ -108,7 +108,7 @@ func (p *assembler) phaseIsOver(window uint64) vm.Reg {
 	var state vm.Reg
 	p.guarded(func() {
 		p.LandSignalled(word)
-		p.Synchronising(vm.NoScope, vm.DeviceScope, func() { state = p.Load(word, barrierWord, 8)[0] })
+		p.Synchronising(vm.Ordering{Acquires: vm.DeviceScope, Atomic: vm.DeviceScope}, func() { state = p.Load(word, barrierWord, 8)[0] })
 	})
 	return p.Compare("ne", 1, p.BitField(state, 63, 1), parity)
 }

@@ -3,6 +3,7 @@
 package nvptx
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,7 +22,7 @@ const gridWorkspace = 0x4800_0000_0000
 
 // Target returns the target for an NVPTX launch.
 func Target(l *launch.Launch) *vm.Target {
-	t := &vm.Target{WarpSize: warpSize, Builtins: Builtins, Assemble: assemble, GridBarrier: gridWorkspace + 4}
+	t := &vm.Target{WarpSize: warpSize, PTX: true, Builtins: Builtins, Assemble: assemble, GridBarrier: gridWorkspace + 4}
 	if l.Cooperative {
 		t.HostObjects = []vm.HostObject{{Name: "the grid's barrier", Data: launch.Zeros(8), Address: gridWorkspace}}
 	}
@@ -123,16 +124,24 @@ func barrier(modifiers ...string) vm.Lowering {
 }
 
 func scopedAtomic(name string) vm.Lowering {
-	name = strings.TrimSuffix(name, ".gen")
-	return func(b *vm.Builder) []vm.Reg {
-		switch {
-		case name == "cas" && b.ArgType(1).Equal(b.ArgType(2)):
-			return b.Atomic(name, b.PointerArg(0), b.ArgType(1), arith.SwapIfEqual, b.Arg(2), b.Arg(1))
-		case name == "add" && b.Instr.Type().Kind == ir.FloatType:
-			return b.AtomicCall("fadd")
+	return func(b *vm.Builder) (old []vm.Reg) {
+		ordering := vm.Ordering{Atomic: vm.DeviceScope}
+		if slices.Contains(b.Modifiers, "cta") {
+			ordering.Atomic = vm.BlockScope
 		}
-		return b.AtomicCall(ptxAtomics[name])
+		b.Synchronising(ordering, func() { old = atomicCall(b, strings.TrimSuffix(name, ".gen")) })
+		return old
 	}
+}
+
+func atomicCall(b *vm.Builder, name string) []vm.Reg {
+	switch {
+	case name == "cas" && b.ArgType(1).Equal(b.ArgType(2)):
+		return b.Atomic(name, b.PointerArg(0), b.ArgType(1), arith.SwapIfEqual, b.Arg(2), b.Arg(1))
+	case name == "add" && b.Instr.Type().Kind == ir.FloatType:
+		return b.AtomicCall("fadd")
+	}
+	return b.AtomicCall(ptxAtomics[name])
 }
 
 // reflect answers __nvvm_reflect, as the NVVMReflect pass would have. Its

@@ -37,19 +37,26 @@ func (p *assembler) memoryStatement() {
 	if p.take("cta", "cluster", "gpu", "gl", "sys") == "cta" {
 		reach = vm.BlockScope
 	}
-	switch {
-	case p.Opcode == "membar", p.Opcode == "fence":
-		if ordering != "acquire" {
-			p.guarded(func() { p.Fence(reach) })
-		}
+	o := vm.Both(reach)
+	switch ordering {
+	case "volatile":
+		o = vm.Ordering{}
+	case "acquire":
+		o.Releases = vm.NoScope
+	case "release":
+		o.Acquires = vm.NoScope
+	case "relaxed", "":
+		o = vm.Ordering{Atomic: reach}
+	}
+	switch isFence := p.Opcode == "membar" || p.Opcode == "fence"; {
+	case isFence && ordering == "":
+		p.guarded(func() { p.Fence(vm.Both(reach)) })
+	case isFence:
+		p.guarded(func() { p.Fence(o) })
 	case ordering == "" && p.Opcode != "atom" && p.Opcode != "red":
 		p.access(window)
-	case ordering == "release", ordering == "acq_rel":
-		p.Synchronising(reach, reach, func() { p.access(window) })
-	case ordering == "volatile":
-		p.Synchronising(vm.NoScope, vm.NoScope, func() { p.access(window) })
 	default:
-		p.Synchronising(vm.NoScope, reach, func() { p.access(window) })
+		p.Synchronising(o, func() { p.access(window) })
 	}
 }
 

@@ -110,5 +110,5 @@ func match(b *vm.Builder, mode string, members, value vm.Reg) []vm.Reg {
 }
 
 func syncWarp(b *vm.Builder, members vm.Reg) {
-	b.Exchange(vm.Exchange{Name: "bar.warp.sync", Members: members, Compute: func(*vm.ExchangeInput, uint8) (uint64, vm.LaneMask) { return 0, 0 }}, 1)
+	b.Exchange(vm.Exchange{Name: "bar.warp.sync", Orders: true, Members: members, Compute: func(*vm.ExchangeInput, uint8) (uint64, vm.LaneMask) { return 0, 0 }}, 1)
 }

@@ -3,6 +3,7 @@ package vm
 import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 // check decides whether a lane may make an access through a pointer. It returns
@@ -34,12 +35,18 @@ func (w *warp) checkAt(o *Op, lane uint8, p Pointer, undefined shadow, a *access
 		GiveUp("%s", obj.unknown)
 	case obj.dropsWrites && a.kind == failure.Write:
 		return nil, 0
-	case obj.live == 0 && obj.isFromMalloc():
+	case obj.state == launch.OnHost:
+		kind = failure.HostPointer
+	case obj.state == launch.Freed, obj.live == 0 && obj.isFromMalloc():
 		kind = failure.UseAfterFree
 	case !obj.live.Has(lane):
 		kind = failure.UseAfterReturn
 	case address-obj.base > obj.size || a.size > obj.size-(address-obj.base):
-	case address&(a.align-1) != 0:
+	case obj.readOnly && a.kind == failure.Write:
+		kind = failure.ReadOnly
+	case a.needsSharedOrGlobal && obj.Storage == failure.Private:
+		kind = failure.LocalAtomic
+	case address&(a.align-1) != 0 && !w.toleratesMisalignment(o, lane, obj, address, a):
 		kind = failure.Misaligned
 	default:
 		if undefined.bits != 0 {
@@ -54,14 +61,35 @@ func (w *warp) checkAt(o *Op, lane uint8, p Pointer, undefined shadow, a *access
 		}
 		return obj, address - obj.base
 	}
+	f := w.badAccess(kind, o, lane, obj, address, a)
+	f.Cause = w.causeOf(lane, undefined.source)
+	if !w.failed.Has(lane) && !w.core.machine.isIgnored(f) { // or else it reads zeros, or writes nothing
+		w.stop(lane, o.in, f)
+	}
+	return nil, 0
+}
+
+func (w *warp) badAccess(kind failure.Kind, o *Op, lane uint8, obj *object, address uint64, a *access) *failure.Failure {
 	f := &failure.Failure{Kind: kind, Access: a.kind, Size: a.size, Align: a.align, Address: address, Offset: int64(address)}
 	if obj != nil {
 		obj.describe(f, address)
 		f.Other = w.core.freedBy[obj]
 	}
-	f.Cause = w.causeOf(lane, undefined.source)
-	w.fail(lane, o.in, f)
-	return nil, 0
+	return w.located(f, lane, o.in)
+}
+
+// toleratesMisalignment reports whether the target, or a rule, lets an access go ahead.
+func (w *warp) toleratesMisalignment(o *Op, lane uint8, obj *object, address uint64, a *access) bool {
+	m := w.core.machine
+	if !m.target.ToleratesMisalignment || a.updates || address >= SharedWindow {
+		return m.isIgnored(w.badAccess(failure.Misaligned, o, lane, obj, address, a))
+	}
+	if m.doubts && w.core.isFirstSuspicion(o.in) {
+		f := w.badAccess(failure.Misaligned, o, lane, obj, address, a)
+		f.Doubt = failure.Tolerated
+		w.core.suspect(f)
+	}
+	return true
 }
 
 // describe says in f where an address lies relative to the object.

@@ -22,21 +22,27 @@ func (f *finding) blame(thread int) {
 	f.threads[thread] = true
 }
 
+// record notes a failure that has been located, unless it is to be ignored.
 func (c *core) record(f *failure.Failure) *finding {
 	found := &finding{Failure: f, late: c.faulted}
-	c.findings = append(c.findings, found)
+	if !c.machine.isIgnored(f) {
+		c.findings = append(c.findings, found)
+	}
 	return found
 }
 
-// fail records a thread's fault. The thread ends when the current op does.
+// fail records a thread's fault. The thread ends when the current op does, in
+// silence if the fault is ignored.
 func (w *warp) fail(lane uint8, in *ir.Instr, f *failure.Failure) {
-	if w.failed.Has(lane) {
-		return
+	if !w.failed.Has(lane) {
+		w.stop(lane, in, w.located(f, lane, in))
 	}
-	w.place(f, lane)
-	f.Locate(in, w.frame.callers())
+}
+
+// stop is fail for a failure that has been located, perhaps at another instruction.
+func (w *warp) stop(lane uint8, in *ir.Instr, f *failure.Failure) {
 	w.core.record(f)
-	w.failed, w.core.faulted = w.failed|1<<lane, true
+	w.failed, w.core.faulted = w.failed|1<<lane, w.core.faulted || !w.core.machine.isIgnored(f)
 	w.observeFailure(lane, in)
 }
 
@@ -54,7 +60,7 @@ func (w *warp) retireFailed() {
 // confirmFindings drops the findings that only follow from another.
 func (c *core) confirmFindings() {
 	c.settlePostponed()
-	c.findings = slices.DeleteFunc(c.findings, func(f *finding) bool { return f.unlessPeek && c.peeks[f.Other.Instr] })
+	c.findings = slices.DeleteFunc(c.findings, c.excusePeek)
 	// A read that beat its write to the memory is that race, and takes its place.
 	for i, f := range c.findings {
 		if f.Kind != failure.Uninitialized {
@@ -79,6 +85,22 @@ func (c *core) confirmFindings() {
 		}
 	}
 	c.findings = kept
+}
+
+// excusePeek reports whether a race is no failure since its read is a peek. One before
+// a compare-and-swap is how the CUDA guide writes such a loop, and is not even a suspect.
+func (c *core) excusePeek(f *finding) bool {
+	if !f.unlessPeek || c.peeks[f.Other.Instr] == nil {
+		return false
+	}
+	if c.peeks[f.Other.Instr].locks || !c.machine.doubtsRaces {
+		return true
+	}
+	f.Doubt = failure.Peek
+	if !c.machine.launch.Strict {
+		c.listSuspect(f.Failure)
+	}
+	return !c.machine.launch.Strict
 }
 
 func (c *core) failures() []*failure.Failure {

@@ -242,6 +242,7 @@ func (c *core) noteAccess(obj *object, a *access) {
 	if obj.scalar {
 		return
 	}
+	obj.wasRead, obj.wasWritten = obj.wasRead || a.kind == failure.Read || a.updates, obj.wasWritten || a.kind == failure.Write
 	if a.floats != nil {
 		obj.floats = a.floats
 	}

@@ -146,12 +146,15 @@ func (w *warp) causeOf(lane uint8, t tag) *failure.Failure {
 
 // usePoison notes that an overflowed value decides something, or is a result.
 func (w *warp) usePoison(lane uint8, o *Op, t tag) {
-	if w.core.firstPoison == nil {
-		w.core.firstPoison = &failure.Failure{Kind: failure.Poison, Cause: w.causeOf(lane, t)}
-		w.place(w.core.firstPoison, lane)
-		w.core.firstPoison.Locate(o.in, w.frame.callers())
+	if w.core.firstPoison == nil && w.core.isFirstSuspicion(o.in) {
+		f := w.located(&failure.Failure{Kind: failure.Poison, Doubt: failure.Wraps, Cause: w.causeOf(lane, t)}, lane, o.in)
+		if w.core.machine.opts.Suspects && !w.core.machine.launch.Strict {
+			w.core.listSuspect(f)
+		} else if !w.core.machine.isIgnored(f) {
+			w.core.firstPoison = f
+		}
 	}
-	if o.in == w.core.firstPoison.Instr && w.core.machine.opts.Census {
+	if w.core.firstPoison != nil && o.in == w.core.firstPoison.Instr && w.core.machine.opts.Census {
 		if w.core.poisonUsers == nil {
 			w.core.poisonUsers = map[int]bool{}
 		}

@@ -18,13 +18,14 @@ type raceState struct {
 	isPostponed  map[postponedKey]bool
 	// peeks are the plain loads that a warp has followed with a compare-and-swap,
 	// minimum or maximum at the same address, which puts a stale first guess right.
-	// They do not race with atomics.
-	peeks map[*ir.Instr]bool
+	// They do not race with atomics. The value is that atomic.
+	peeks map[*ir.Instr]*access
 }
 
 type racePair struct {
 	write, other *ir.Instr
 	object       *object
+	doubt        failure.Doubt
 }
 
 // A visit is one lane's access on its way through the history.
@@ -59,7 +60,7 @@ func (w *warp) track(o *Op, lane uint8, obj *object, offset uint64, a *access) {
 	}
 	w.core.beforeTracking(obj, kind)
 	if a.awaits() {
-		w.acquire(lane, obj.base+offset)
+		w.acquire(lane, obj.base+offset, a)
 	}
 	v := visit{o, a, lane, kind, offset, w.stamp(o).by(w.first+int(lane), offset)}
 	for at, end := offset, offset+a.size; at < end; {
@@ -75,6 +76,9 @@ func (w *warp) track(o *Op, lane uint8, obj *object, offset uint64, a *access) {
 		if a.awaits() {
 			l.touch(syncRead, from, to)
 		}
+		if w.core.machine.isWeak(a, obj) { // so that another block's access there gets a closer look
+			l.touch(kind-syncRead, from, to)
+		}
 		at += to - from
 	}
 	if kind == syncWrite {
@@ -88,6 +92,9 @@ func (w *warp) track(o *Op, lane uint8, obj *object, offset uint64, a *access) {
 func (w *warp) visitGranule(v *visit, l *line, granule uint64) {
 	own := &w.core.marksOf(l, v.kind)[granule]
 	if v.kind == plainWrite && w.unordered(v, l, own.latest, plainWrite) && w.changesNothing(v, l, granule) {
+		if w.core.machine.doubtsRaces {
+			w.race(v, l, granule, own.latest, plainWrite, failure.SameValue)
+		}
 		w.agree(l, granule, own.latest)
 		w.remember(l, own, v.mark)
 		return
@@ -96,6 +103,9 @@ func (w *warp) visitGranule(v *visit, l *line, granule uint64) {
 		if w.core.mayRace(l, kind) {
 			w.checkAgainst(v, l, granule, kind)
 		}
+	}
+	if v.access.polls && w.core.machine.hasWeakAccesses {
+		w.checkWeak(v, l, granule)
 	}
 	if v.kind != plainWrite {
 		w.remember(l, own, v.mark)
@@ -119,27 +129,33 @@ func (w *warp) checkAgainst(v *visit, l *line, granule uint64, kind accessKind) 
 		if l.agreed != nil && earlier.latest.at >= w.core.blockStart && l.agreed[granule]&w.core.warpBit(w.first) != 0 {
 			return
 		}
-		if !w.unordered(v, l, earlier.latest, kind) || earlier.other.at >= l.since && w.follows(v.lane, earlier.other, kind) {
+		if !w.unordered(v, l, earlier.latest, kind) {
+			w.checkDoubt(v, l, granule, earlier.latest, kind)
+			return
+		}
+		if earlier.other.at >= l.since && w.follows(v.lane, earlier.other, kind) {
 			return
 		}
 	}
 	for _, m := range marks {
 		if kind == plainRead && v.access.rechecks && m.at >= w.core.lastBarrier && w.core.warpBit(m.thread()) == w.core.warpBit(w.first) {
-			w.core.notePeek(w.core.sites[m.site()].op.in)
+			w.core.notePeek(w.core.sites[m.site()].op.in, v.access)
 		}
 		if w.unordered(v, l, m, kind) {
-			w.race(v, l.object, m, kind, m.start(l.index*lineSize+granule<<l.shift))
+			w.race(v, l, granule, m, kind, "")
+		} else {
+			w.checkDoubt(v, l, granule, m, kind)
 		}
 	}
 }
 
 func (c *core) warpBit(thread int) uint64 { return 1 << (thread / c.machine.target.WarpSize % 64) }
 
-func (c *core) notePeek(load *ir.Instr) {
+func (c *core) notePeek(load *ir.Instr, by *access) {
 	if c.peeks == nil {
-		c.peeks = map[*ir.Instr]bool{}
+		c.peeks = map[*ir.Instr]*access{}
 	}
-	c.peeks[load] = true
+	c.peeks[load] = by
 }
 
 // changesNothing reports whether a write leaves a granule as it is. Threads that
@@ -178,12 +194,13 @@ type party struct {
 
 func (p party) writes() bool { return p.kind == plainWrite || p.kind == syncWrite }
 
-func (w *warp) race(v *visit, obj *object, earlier mark, kind accessKind, offset uint64) {
+func (w *warp) race(v *visit, l *line, granule uint64, earlier mark, kind accessKind, doubt failure.Doubt) {
+	offset := earlier.start(l.index*lineSize + granule<<l.shift)
 	write, other := party{v.mark, v.kind, v.offset}, party{earlier, kind, offset}
 	if !write.writes() {
 		write, other = other, write
 	}
-	pair := racePair{w.core.sites[write.site()].op.in, w.core.sites[other.site()].op.in, obj}
+	pair := racePair{w.core.sites[write.site()].op.in, w.core.sites[other.site()].op.in, l.object, doubt}
 	if s := w.core.sites[other.site()].op.access.speculation; s != nil && !s.wasUsed(other.mark) {
 		w.core.postpone(postponedRace{pair, write, other, len(w.core.findings), w.core.faulted})
 		return
@@ -197,7 +214,7 @@ func (c *core) recordRace(pair racePair, write, other party) {
 	}
 	found := c.races[pair]
 	if found == nil && other.writes() {
-		found = c.races[racePair{pair.other, pair.write, pair.object}]
+		found = c.races[racePair{pair.other, pair.write, pair.object, pair.doubt}]
 	}
 	if found == nil {
 		if len(c.races) == maxRaces {
@@ -206,8 +223,7 @@ func (c *core) recordRace(pair racePair, write, other party) {
 		if c.races == nil {
 			c.races = map[racePair]*finding{}
 		}
-		found = c.record(c.describeParty(write, pair.object))
-		found.Other, found.unlessPeek = c.describeParty(other, pair.object), write.kind == syncWrite && other.kind == plainRead
+		found = c.recordNewRace(pair, write, other)
 		c.races[pair] = found
 	}
 	if write.at >= c.blockStart {
@@ -215,6 +231,19 @@ func (c *core) recordRace(pair racePair, write, other party) {
 	} else {
 		found.blame(other.thread())
 	}
+}
+
+func (c *core) recordNewRace(pair racePair, write, other party) *finding {
+	f := c.describeParty(write, pair.object)
+	f.Other, f.Doubt = c.describeParty(other, pair.object), pair.doubt
+	f.OutOfScope = pair.doubt == "" && write.kind >= syncRead && other.kind >= syncRead
+	if f.Doubt != "" && !c.machine.launch.Strict {
+		c.listSuspect(f)
+		return &finding{}
+	}
+	found := c.record(f)
+	found.unlessPeek = f.Doubt == "" && write.kind == syncWrite && other.kind == plainRead
+	return found
 }
 
 func (c *core) describeParty(p party, obj *object) *failure.Failure {

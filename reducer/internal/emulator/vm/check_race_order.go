@@ -31,11 +31,28 @@ type knowledge struct {
 	acquired                  moment // the latest release that it has read from
 	polled                    moment // its latest volatile or atomic read
 	blockFenced, deviceFenced moment
+
+	// The memory model grants less than acquired: what a fence of each scope has
+	// followed, and to volatile and atomic accesses what came from a flag, not a lock.
+	acquiredInBlock, acquiredInDevice, signalled moment
+}
+
+// acquiring returns the knowledge after an acquire fence.
+func (k knowledge) acquiring(s Scope) knowledge {
+	if s != NoScope {
+		k.acquiredInBlock = k.acquired
+	}
+	if s == DeviceScope {
+		k.acquiredInDevice = k.acquired
+	}
+	return k
 }
 
 func (k *knowledge) join(other knowledge) {
 	k.acquired, k.polled = max(k.acquired, other.acquired), max(k.polled, other.polled)
 	k.blockFenced, k.deviceFenced = max(k.blockFenced, other.blockFenced), max(k.deviceFenced, other.deviceFenced)
+	k.acquiredInBlock, k.acquiredInDevice = max(k.acquiredInBlock, other.acquiredInBlock), max(k.acquiredInDevice, other.acquiredInDevice)
+	k.signalled = max(k.signalled, other.signalled)
 }
 
 // A publication says which of a block's accesses have been released: those
@@ -68,9 +85,15 @@ type blockOrdering struct {
 
 // warpOrdering is a warp's part of it.
 type warpOrdering struct {
-	knows    []knowledge // by lane; empty until one learns something
-	syncedAt moment      // when all lanes last met
-	meetings []*meeting  // by lane; empty until only some of them have met
+	knows []knowledge // by lane; empty until one learns something
+	// met counts every exchange, and synced only those that are meant to order memory.
+	met, synced laneOrder
+}
+
+// A laneOrder says which accesses of a warp's lanes come before which.
+type laneOrder struct {
+	at       moment     // when all lanes last met
+	meetings []*meeting // by lane; empty until only some of them have met
 }
 
 // A meeting says, for lanes that synchronised, up to when they have seen each lane.
@@ -94,7 +117,7 @@ func (c *core) startOrdering(index uint64) {
 	c.now, c.blockStart, c.lastBarrier = start, start, start
 	c.common, c.best, c.released = knowledge{}, knowledge{}, releases{}
 	for _, w := range c.warps {
-		w.knows, w.meetings = w.knows[:0], w.meetings[:0]
+		w.knows, w.met.meetings, w.synced.meetings = w.knows[:0], w.met.meetings[:0], w.synced.meetings[:0]
 	}
 }
 
@@ -127,7 +150,7 @@ func (w *warp) learn(lanes LaneMask, k knowledge) {
 }
 
 // orderLanes puts all that some lanes have done before all that they will do.
-func (w *warp) orderLanes(lanes LaneMask) {
+func (w *warp) orderLanes(lanes LaneMask, byTheRules bool) {
 	if len(w.knows) > 0 {
 		var pooled knowledge
 		for m := lanes; m != 0; m &= m - 1 {
@@ -136,29 +159,36 @@ func (w *warp) orderLanes(lanes LaneMask) {
 		w.learn(lanes, pooled)
 	}
 	now := w.core.tick()
+	w.met.meet(w, lanes, now)
+	if byTheRules && w.core.machine.doubtsRaces {
+		w.synced.meet(w, lanes, now)
+	}
+}
+
+func (o *laneOrder) meet(w *warp, lanes LaneMask, now moment) {
 	if w.live&^lanes == 0 {
-		w.syncedAt, w.meetings = now, w.meetings[:0]
+		o.at, o.meetings = now, o.meetings[:0]
 		return
 	}
-	met := w.meetingOf(lanes)
+	met := o.meetingOf(w, lanes)
 	for m := lanes; m != 0; m &= m - 1 {
-		w.meetings[m.First()], met.seen[m.First()] = met, now
+		o.meetings[m.First()], met.seen[m.First()] = met, now
 	}
 }
 
 // meetingOf returns a meeting that holds what any of the lanes has seen, and
 // that no other lane refers to.
-func (w *warp) meetingOf(lanes LaneMask) *meeting {
-	if len(w.meetings) == 0 {
-		w.meetings = append(w.meetings, make([]*meeting, w.size)...)
+func (o *laneOrder) meetingOf(w *warp, lanes LaneMask) *meeting {
+	if len(o.meetings) == 0 {
+		o.meetings = append(o.meetings, make([]*meeting, w.size)...)
 	}
-	met := w.meetings[lanes.First()]
+	met := o.meetings[lanes.First()]
 	if met == nil || met.lanes != lanes {
 		met = &meeting{lanes: lanes}
 	}
 	var merged *meeting
 	for m := lanes; m != 0; m &= m - 1 {
-		if earlier := w.meetings[m.First()]; earlier != nil && earlier != met && earlier != merged {
+		if earlier := o.meetings[m.First()]; earlier != nil && earlier != met && earlier != merged {
 			merged = earlier
 			for lane, at := range earlier.seen[:w.size] {
 				met.seen[lane] = max(met.seen[lane], at)
@@ -169,11 +199,11 @@ func (w *warp) meetingOf(lanes LaneMask) *meeting {
 }
 
 // seen returns the moment before which other's accesses precede those of lane.
-func (w *warp) seen(lane, other uint8) moment {
-	if len(w.meetings) > 0 && w.meetings[lane] != nil {
-		return max(w.syncedAt, w.meetings[lane].seen[other])
+func (o *laneOrder) seen(lane, other uint8) moment {
+	if len(o.meetings) > 0 && o.meetings[lane] != nil {
+		return max(o.at, o.meetings[lane].seen[other])
 	}
-	return w.syncedAt
+	return o.at
 }
 
 // fence makes the lanes' next volatile or atomic write release what came before.
@@ -185,13 +215,18 @@ func (w *warp) fence(lanes LaneMask, s Scope) {
 	w.learn(lanes, k)
 }
 
-// execFence has its scope in imm.
+// execFence has in imm to whom it releases, and in c from whom it acquires.
 func execFence(w *warp, o *Op) {
 	if s := Scope(o.imm); s != NoScope {
 		w.fence(w.mask, s)
 	}
+	if w.core.machine.doubtsRaces {
+		for _, lane := range w.lanes {
+			w.learn(1<<lane, w.knowledgeOf(lane).acquiring(Scope(w.reg(o.c)[lane])))
+		}
+	}
 	if w.core.machine.target.Lockstep {
-		w.orderLanes(w.mask)
+		w.orderLanes(w.mask, true)
 	}
 }
 
@@ -204,13 +239,17 @@ func (c *core) flag(address uint64) *moment {
 
 // acquire follows a volatile or atomic read. It asks for no fence: the usual
 // CUDA idioms have none on the reading side, and rely on a branch instead.
-func (w *warp) acquire(lane uint8, address uint64) {
+func (w *warp) acquire(lane uint8, address uint64, a *access) {
 	k := knowledge{polled: w.core.tick()}
 	// What a grid barrier orders is forgotten. A release there belongs to the next one.
 	if w.core.flags != nil && address != w.core.machine.target.GridBarrier {
 		k.acquired = *w.core.flag(address)
 	}
-	w.learn(1<<lane, k)
+	if !a.locks {
+		k.signalled = k.acquired
+	}
+	w.core.polled = true
+	w.learn(1<<lane, k.acquiring(a.acquires))
 }
 
 // release follows a volatile or atomic write.
@@ -238,29 +277,38 @@ func (w *warp) extend(p *publication, lane uint8, fenced moment) {
 	p.all = max(p.all, min(fenced, w.core.lastBarrier))
 	ours := p.byThread[w.first:][:w.size]
 	ours[lane] = max(ours[lane], fenced)
-	if w.syncedAt > w.core.lastBarrier || slices.ContainsFunc(w.meetings, func(m *meeting) bool { return m != nil }) {
+	if w.met.at > w.core.lastBarrier || slices.ContainsFunc(w.met.meetings, func(m *meeting) bool { return m != nil }) {
 		for other := range ours {
-			ours[other] = max(ours[other], min(fenced, w.seen(lane, uint8(other))))
+			ours[other] = max(ours[other], min(fenced, w.met.seen(lane, uint8(other))))
 		}
 	}
 }
 
 // follows reports whether what a lane does now happens after an earlier access.
 func (w *warp) follows(lane uint8, m mark, kind accessKind) bool {
-	sameBlock := m.at >= w.core.blockStart
-	if other := m.thread() - w.first; sameBlock {
-		if m.at < w.core.lastBarrier || other == int(lane) || other >= 0 && other < w.size && m.at < w.seen(lane, uint8(other)) {
-			return true
-		}
-	}
-	switch k := w.knowledgeOf(lane); {
-	case kind == syncWrite && m.at <= k.polled: // as when the last block to take a ticket resets the counter
+	if w.followsInBlock(lane, m, &w.met) {
 		return true
-	case m.at >= k.acquired:
-		return false
-	case sameBlock:
-		return w.core.released.toBlock.covers(m)
 	}
-	r := w.core.releasedEarlier[m.at.block()]
+	k := w.knowledgeOf(lane)
+	resets := kind == syncWrite && m.at <= k.polled // as when the last block to take a ticket resets the counter
+	return resets || w.core.isReleased(m, k.acquired)
+}
+
+// followsInBlock is follows by barriers, meetings of lanes and the thread's own order.
+func (w *warp) followsInBlock(lane uint8, m mark, lanes *laneOrder) bool {
+	other := m.thread() - w.first
+	return m.at >= w.core.blockStart &&
+		(m.at < w.core.lastBarrier || other == int(lane) || other >= 0 && other < w.size && m.at < lanes.seen(lane, uint8(other)))
+}
+
+// isReleased reports whether an access comes before a thread that has acquired up to a moment.
+func (c *core) isReleased(m mark, acquired moment) bool {
+	switch {
+	case m.at >= acquired:
+		return false
+	case m.at >= c.blockStart:
+		return c.released.toBlock.covers(m)
+	}
+	r := c.releasedEarlier[m.at.block()]
 	return r != nil && (r.toDevice.covers(m) || m.at < r.relayed && r.toBlock.covers(m))
 }

@@ -53,6 +53,10 @@ func (t Tolerance) firstDifference(f *arith.Format, got, want *launch.Bytes) (of
 	return 0, false
 }
 
+func (r *Result) isWrong() bool {
+	return len(r.Failures) > 0 && r.Failure().Kind == failure.WrongResult
+}
+
 // compare holds each buffer against its expected contents.
 func (r *Result) compare(l *launch.Launch, t Tolerance) {
 	for _, b := range l.Buffers {
@@ -88,10 +92,14 @@ var approximationError = Tolerance{Absolute: 1e-6, Relative: 1e-4}
 // requireReproducible gives up on a result that differs from the expected one by
 // no more than an approximate function in the kernel would explain.
 func (r *Result) requireReproducible(l *launch.Launch, given Tolerance) error {
-	if given != (Tolerance{}) || len(r.Failures) == 0 || r.Failure().Kind != failure.WrongResult {
+	if given != (Tolerance{}) || !r.isWrong() {
 		return nil
 	}
-	call := firstApproximation(l)
+	call, what := firstApproximation(l), "products that may be fused"
+	if call != nil {
+		what = cmp.Or(call.Callee(), "approximate PTX")
+	}
+	call = cmp.Or(call, firstFusable(l))
 	if call == nil {
 		return nil
 	}
@@ -102,7 +110,7 @@ func (r *Result) requireReproducible(l *launch.Launch, given Tolerance) error {
 	}
 	return &UnknownError{At: call.Location(), Reason: fmt.Sprintf(
 		"%s differs from its expected contents only slightly; give a tolerance, as the emulator does not reproduce a device's last bits for %s",
-		r.Failure().ObjectName, cmp.Or(call.Callee(), "approximate PTX"))}
+		r.Failure().ObjectName, what)}
 }
 
 func firstApproximation(l *launch.Launch) *ir.Instr {

@@ -74,14 +74,36 @@ func (w *warp) isResult(store *ir.Instr, p *part, c cell) bool {
 	case store.Op != ir.Store || c.undefined != arith.LowBits(p.bits) || store.Attachments.Get("tbaa.struct") != nil:
 		return false
 	}
-	kind := store.Operand(0).Type().Kind
-	isScalar := kind == ir.FloatType || kind == ir.IntType && (store.Attachments.Get("tbaa") != nil || w.core.machine.isUnoptimised(store.Block.Func))
-	return isScalar && !w.core.storesMember(store)
+	isScalar, known := w.core.scalarStores[store]
+	if !known {
+		if w.core.scalarStores == nil {
+			w.core.scalarStores = map[*ir.Instr]bool{}
+		}
+		isScalar = w.core.machine.hasScalarType(store) && !storesMember(store)
+		w.core.scalarStores[store] = isScalar
+	}
+	return isScalar
+}
+
+// hasScalarType is false for an integer that may stand for a struct.
+func (m *machine) hasScalarType(store *ir.Instr) bool {
+	t, f := store.Operand(0).Type(), store.Block.Func
+	return t.Kind == ir.FloatType || t.Kind == ir.IntType && (store.Attachments.Get("tbaa") != nil || m.isUnoptimised(f) || t.Bits <= 32 && m.isUntyped(f))
 }
 
 // isUnoptimised reports whether a function still copies structs only by memcpy.
 func (m *machine) isUnoptimised(f *ir.Func) bool {
 	return m.launch.Module.Expand(f.Attrs).Has("optnone")
+}
+
+// isUntyped reports whether no access of a function has a type tag, as in code from PTX.
+func (m *machine) isUntyped(f *ir.Func) bool {
+	for in := range f.Instrs() {
+		if in.Attachments.Get("tbaa") != nil {
+			return false
+		}
+	}
+	return !m.triton
 }
 
 // A shadowRule says how an op's undefined bits follow from those of its operands.
@@ -198,8 +220,10 @@ func (w *warp) requireDefined(lane uint8, o *Op, r Reg) bool {
 
 // failUndefined blames the load that read an undefined value, if one did.
 func (w *warp) failUndefined(lane uint8, o *Op, t tag) {
-	f := &failure.Failure{Kind: failure.Uninitialized}
-	w.fail(lane, o.in, f)
+	if w.failed.Has(lane) {
+		return
+	}
+	f := w.located(&failure.Failure{Kind: failure.Uninitialized}, lane, o.in)
 	if s := w.core.sources[t.index()]; s.load != nil {
 		f.Nearby = false
 		if s.load.Op.IsBinary() {
@@ -211,4 +235,5 @@ func (w *warp) failUndefined(lane uint8, o *Op, t tag) {
 			s.object.describe(f, s.object.base+s.offset)
 		}
 	}
+	w.stop(lane, o.in, f)
 }

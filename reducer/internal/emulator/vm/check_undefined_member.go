@@ -10,16 +10,8 @@ import (
 // each member. Those look like scalars, but a member may rightly be unset.
 
 // storesMember reports whether a store may write one member of a struct.
-func (c *core) storesMember(store *ir.Instr) bool {
-	is, known := c.memberStores[store]
-	if !known {
-		if c.memberStores == nil {
-			c.memberStores = map[*ir.Instr]bool{}
-		}
-		is = hasStructPath(store) || pointsIntoStruct(store.Pointer()) || hasSiblingCopy(store)
-		c.memberStores[store] = is
-	}
-	return is
+func storesMember(store *ir.Instr) bool {
+	return hasStructPath(store) || pointsIntoStruct(store.Pointer()) || hasSiblingCopy(store)
 }
 
 // hasStructPath reports whether a type tag's base type is other than the type accessed.

@@ -27,7 +27,7 @@ func (w *warp) checkBulk(o *Op) (b bulk) {
 	if obj == nil && addresses[first]&^arith.LowBits(32) == SharedWindow {
 		obj = w.core.sharedAt(addresses[first])
 	}
-	if obj == nil || obj.unknown != "" || obj.dropsWrites || a.polls || a.size > obj.size || a.size == 0 ||
+	if obj == nil || obj.unknown != "" || obj.dropsWrites || obj.readOnly && a.kind == failure.Write || a.polls || a.size > obj.size || a.size == 0 ||
 		w.mask&(w.followed|f.undefined[o.a]|^obj.live) != 0 || !w.isUniform(o.b) && !w.allEqual(provenances) {
 		return b
 	}
@@ -37,7 +37,7 @@ func (w *warp) checkBulk(o *Op) (b bulk) {
 		offset := addresses[l] - base
 		highest, joined, offsets[l] = max(highest, offset), joined|offset, offset+uint64(l)*stride
 	}
-	if highest > obj.size-a.size || a.size&(a.size-1) != 0 || a.size > WidestAccess || (joined|stride)&(a.size-1) != 0 || base&(a.align-1) != 0 {
+	if highest > obj.size-a.size || a.size&(a.size-1) != 0 || a.size > WidestAccess || (joined|stride)&(a.size-1) != 0 || (base|joined)&(a.align-1) != 0 {
 		return b
 	}
 	b = bulk{obj, w.lanes}
@@ -263,7 +263,7 @@ func scatter(data []byte, values, offsets *vector, lanes []uint8, width uint8) {
 func (w *warp) storeOnce(o *Op) bool {
 	a, f := o.access, w.frame
 	obj := w.core.objects[f.vector(o.b)[w.lanes[0]]]
-	if obj == nil || obj.tracking != writeOnce || obj.consultedAt != 0 || len(a.regs) != 1 || a.polls || !a.parts[0].isWord() || a.size != a.parts[0].size() ||
+	if obj == nil || obj.tracking != writeOnce || obj.consultedAt != 0 || len(a.regs) != 1 || a.polls || a.align > a.size || !a.parts[0].isWord() || a.size != a.parts[0].size() ||
 		w.mask&(f.undefined[o.a]|^obj.live) != 0 || !w.isUniform(o.b) {
 		return false
 	}

@@ -126,6 +126,13 @@ func (w *warp) enter(callee *function, site *callSite, lanes LaneMask) {
 	if len(callee.ir.Blocks) == 0 {
 		Unsupported("calls to %s", callee.ir.Name)
 	}
+	if w.outgrowsStack(callee) {
+		for m := lanes; m != 0; m &= m - 1 {
+			w.fail(m.First(), w.op.in, &failure.Failure{Kind: failure.StackOverflow, ObjectSize: w.core.machine.launch.StackBytes})
+		}
+		w.mask &^= lanes
+		return
+	}
 	f := w.core.newFrame(callee, w.frame, lanes)
 	f.returnPC = w.pc
 	w.passArguments(f, site, lanes)

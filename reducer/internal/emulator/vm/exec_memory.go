@@ -64,6 +64,10 @@ func (w *warp) loadPart(o *Op, lane uint8, obj *object, offset uint64, p *part, 
 	c := obj.read(offset+p.offset+uint64(lane)*obj.stride, p.size())
 	c.bits, c.undefined = c.bits&arith.LowBits(p.bits), c.undefined&arith.LowBits(p.bits)
 	r := regs[p.word]
+	if c.undefined != 0 && len(w.core.machine.launch.Ignore) > 0 &&
+		w.core.machine.isIgnored(w.located(&failure.Failure{Kind: failure.Uninitialized}, lane, o.in)) {
+		c.undefined, c.tag = 0, 0
+	}
 	if c.undefined != 0 || w.frame.undefined[r] != 0 {
 		w.frame.setShadow(r, lane, w.tagged(c, o, obj, offset+p.offset))
 	}
@@ -148,16 +152,30 @@ func execLoad(w *warp, o *Op) {
 		}
 	}
 	for _, l := range w.lanes[len(b.lanes):] {
-		if obj, offset := w.check(o, l, o.a, o.b, a); obj != nil {
-			for i := range a.parts {
-				w.loadPart(o, l, obj, offset, &a.parts[i], a.regs)
-			}
+		obj, offset := w.check(o, l, o.a, o.b, a)
+		if obj == nil {
+			w.readZeros(l, a.regs)
+			continue
 		}
+		for i := range a.parts {
+			w.loadPart(o, l, obj, offset, &a.parts[i], a.regs)
+		}
+	}
+}
+
+// readZeros gives a result to a bad access that is ignored.
+func (w *warp) readZeros(lane uint8, regs []Reg) {
+	for _, r := range regs {
+		w.reg(r)[lane] = 0
+		w.frame.setShadow(r, lane, shadow{})
 	}
 }
 
 func execStore(w *warp, o *Op) {
 	a := o.access
+	if w.core.births != nil {
+		w.suspectStoredNumbers(o)
+	}
 	var b bulk
 	if !slices.ContainsFunc(a.regs, func(r Reg) bool { return w.frame.undefined[r]&w.mask != 0 }) { // which may fail a lane
 		if w.storeOnce(o) {
@@ -190,6 +208,7 @@ func execAtomic(w *warp, o *Op) {
 	for _, l := range w.lanes {
 		obj, offset := w.check(o, l, o.a, o.b, a)
 		if obj == nil {
+			w.readZeros(l, a.regs[:n])
 			continue
 		}
 		w.observeAccess(l, failure.Read, obj, offset, a.size)
@@ -221,7 +240,11 @@ func (w *warp) checkRange(o *Op, lane uint8, address, provenance Reg, kind failu
 	if !w.requireDefined(lane, o, o.c) || size == 0 {
 		return nil, 0
 	}
-	obj, at = w.check(o, lane, address, provenance, &access{kind: kind, size: size, align: 1, byteAt: o.access.byteAt})
+	align := o.access.align
+	if kind == failure.Read {
+		align = o.access.sourceAlign
+	}
+	obj, at = w.check(o, lane, address, provenance, &access{kind: kind, size: size, align: max(align, 1), byteAt: o.access.byteAt})
 	if obj == nil {
 		return nil, 0
 	}

@@ -69,7 +69,7 @@ func (m *machine) vectorForm(o *Op) simd.Op {
 		v.K1, v.K2, v.K3 = o.fn(0, 1, 0), o.fn(0, 0, 0), o.fn(1, 0, 0)
 	case simd.Load32:
 		a := o.access
-		if len(a.regs) != 1 || a.polls || !a.parts[0].isWord() || a.size != a.parts[0].size() || m.opts.Accesses != nil {
+		if len(a.regs) != 1 || a.polls || a.align > a.size || !a.parts[0].isWord() || a.size != a.parts[0].size() || m.opts.Accesses != nil {
 			return simd.Op{}
 		}
 		v.Code, v.D = simd.Load32+simd.Code(a.size/8), uint32(a.regs[0])

@@ -76,7 +76,7 @@ func (c *core) resume(ctx context.Context, block *pausedBlock) error {
 	}
 	c.startOrdering(block.index)
 	for _, w := range c.warps {
-		w.syncedAt = 0
+		w.met.at, w.synced.at = 0, 0
 		for i := range w.strands {
 			if w.strands[i].wait == atGrid {
 				w.strands[i].wait = runnable
@@ -89,6 +89,10 @@ func (c *core) resume(ctx context.Context, block *pausedBlock) error {
 func (c *core) forgetHistory() {
 	c.freed = append(append(c.freed, c.machine.flat...), c.heap...)
 	c.forgetFreed()
+	for _, l := range c.spareLines { // whose marks would seem to be of the blocks to come
+		c.scratch -= l.reserved()
+	}
+	c.spareLines = nil
 	clear(c.simd.Views)
 	for _, obj := range c.machine.flat {
 		obj.readUnwatched = false

@@ -14,7 +14,7 @@ const longRun = 1 << 26
 // tryEdges runs the corners of a long launch out of turn, which a GPU may do too.
 // Offsets that wrap and masks that are missing show there, and perhaps only there.
 func (r *runner) tryEdges(ctx context.Context, o *outcome) {
-	whole := r.blocks == r.launch.Grid.Count() && r.opts.Observer == nil && r.opts.Accesses == nil
+	whole := r.blocks == r.launch.Grid.Count() && r.opts.Observer == nil && r.opts.Accesses == nil && r.launch.Schedule == 0
 	if !whole || r.triedEdges || r.blocks < 64 || o.steps*r.blocks < longRun {
 		return
 	}

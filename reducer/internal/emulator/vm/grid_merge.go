@@ -33,7 +33,7 @@ func (c *core) logWrite(obj *object, offset uint64, p *part, fn arith.Func, x, y
 }
 
 // merge brings in what a share has written, or asks for a revision of the plan.
-// Shadows stay behind, as only a block that loses the bet could read them.
+// Tags stay behind, as only a block that loses the bet could read them.
 func (c *core) merge(share *core) {
 	for _, entry := range share.journal.entries {
 		c.replay(&entry)
@@ -41,6 +41,7 @@ func (c *core) merge(share *core) {
 	for i, theirs := range share.machine.flat {
 		obj := c.machine.flat[i]
 		obj.readUnwatched, obj.floats = obj.readUnwatched || theirs.readUnwatched, cmp.Or(theirs.floats, obj.floats)
+		obj.wasRead, obj.wasWritten = obj.wasRead || theirs.wasRead, obj.wasWritten || theirs.wasWritten
 		obj.tracking = min(obj.tracking, theirs.tracking)
 		if obj.missedReads() {
 			c.revision.watch(obj)
@@ -78,7 +79,7 @@ func (c *core) mergePage(obj, from *object, index int) {
 		source = &page{}
 	}
 	if h == nil {
-		obj.history[index], obj.pages[index] = added, page{data: source.data, owned: source.owned}
+		obj.history[index], obj.pages[index] = added, page{data: source.data, undefined: source.undefined, owned: source.owned}
 		c.pagesWatched++
 		if c.pagesWatched > maxWrittenBytes/pageSize { // to be refused at the right place
 			c.revision.ordered = true
@@ -97,9 +98,23 @@ func (c *core) mergePage(obj, from *object, index int) {
 			c.revision.ordered = true
 		}
 		if written := later.writes() &^ earlier.writes(); written != 0 && source.owned {
-			copyMasked(obj.own(uint64(index)).data[64*i:], source.data[64*i:], written)
+			obj.own(uint64(index)).take(source, 64*i, written)
 		}
 		h.addFootprint(i, &later)
+	}
+}
+
+// take copies those of the 64 bytes at an offset that have a bit in mask, with their shadows.
+func (p *page) take(source *page, at, mask uint64) {
+	copyMasked(p.data[at:], source.data[at:], mask)
+	switch {
+	case source.undefined != nil:
+		if p.undefined == nil {
+			p.undefined = make([]byte, len(p.data))
+		}
+		copyMasked(p.undefined[at:], source.undefined[at:], mask)
+	case p.undefined != nil:
+		copyMasked(p.undefined[at:], zeroPage[:], mask)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 )
 
 // Blocks run side by side on a bet that they are independent. The grid is cut
@@ -104,8 +106,10 @@ func (r *runner) runShare(ctx context.Context, s *share, maxPages int) {
 	objects := len(c.machine.flat)
 	for block := s.from; block < s.to && !s.stopped(); block++ {
 		s.runBlocks(ctx, block, block+1, func(uint64) {})
-		// Whether a read is a peek may depend on the blocks of other shares.
-		unsure := slices.ContainsFunc(c.findings, func(f *finding) bool { return f.unlessPeek })
+		// Whether a read is a peek, or of unwritten memory, may depend on the blocks of other shares.
+		unsure := slices.ContainsFunc(c.findings, func(f *finding) bool {
+			return f.unlessPeek || f.Kind == failure.Uninitialized && f.Object.Storage == failure.Buffer
+		})
 		if unsure || c.needsOrder || c.communicated || len(c.machine.flat) != objects || c.pagesWatched > maxPages {
 			c.revision.ordered = true
 		}
@@ -125,6 +129,10 @@ func (o *outcome) absorb(next *outcome) {
 		c.print(string(next.core.printed))
 		if c.machine.opts.Accesses != nil {
 			c.machine.opts.Accesses.Join(next.core.machine.opts.Accesses)
+		}
+		c.polled = c.polled || next.core.polled
+		for _, f := range next.core.suspects {
+			c.listSuspect(f)
 		}
 		for _, race := range next.core.excused {
 			c.noteExcused(race)

@@ -23,6 +23,7 @@ type Builder struct {
 	stored      *arith.Format         // by the latest store
 	uses        map[*ir.Instr][]use
 	scalarSlots map[*ir.Instr]int // by alloca
+	flushes     bool              // the function takes subnormal singles for zero
 	Instr       *ir.Instr         // being lowered
 	Modifiers   []string          // of the builtin that it calls; see Table
 }
@@ -39,6 +40,7 @@ func (m *machine) lowerFunction(fn *function) {
 	}
 	b := &Builder{machine: m, fn: fn, values: make(map[ir.Value][]Reg, results), constants: map[word]Reg{{}: 0}, formats: map[Reg]*arith.Format{}}
 	fn.regs, fn.code = 1, make([]Op, 0, size<<arith.Bit(m.opts.Observer != nil)+size/8)
+	b.flushes = m.flushes(fn.ir)
 	tree := ir.Dominators(fn.ir)
 	b.loops = findLoops(tree)
 	fn.loops = len(b.loops)
@@ -102,6 +104,7 @@ func (b *Builder) lower() {
 	if !isMaskedStore(in) {
 		b.noteUses()
 	}
+	start := len(b.fn.code)
 	var result []Reg
 	switch op := in.Op; {
 	case op == ir.Other, op == ir.Invoke, op == ir.CallBr:
@@ -129,6 +132,9 @@ func (b *Builder) lower() {
 	}
 	if t := in.Type().Scalar(); t.Kind == ir.FloatType {
 		b.NoteFormat(arith.Formats[t.String()], result...)
+		if b.machine.doubts {
+			b.watchNumbers(start, result)
+		}
 	}
 	b.observe(Done, in)
 }
@@ -206,6 +212,14 @@ func (b *Builder) Value(v ir.Value) []Reg {
 }
 
 func (b *Builder) operand(i int) []Reg { return b.Value(b.Instr.Operand(i)) }
+
+func operandsOf(in *ir.Instr) []ir.Value {
+	operands := make([]ir.Value, in.NumOperands())
+	for i, v := range in.Operands() {
+		operands[i] = v
+	}
+	return operands
+}
 
 // scalars returns the registers of v's scalars, leaving out provenance.
 func (b *Builder) scalars(v ir.Value) []Reg {

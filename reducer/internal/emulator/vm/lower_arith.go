@@ -70,11 +70,20 @@ func (b *Builder) arithmetic() []Reg {
 		}
 		return b.CompareIntegers(in.Predicate(), bits, left, right)
 	case ir.FCmp:
-		return b.Elementwise(CompareFloats(in.Predicate(), FormatOf(in.Operand(0).Type())), left, right)
+		format := FormatOf(in.Operand(0).Type())
+		return b.Elementwise(b.Flushing(CompareFloats(in.Predicate(), format), format), left, right)
 	case ir.FAdd, ir.FSub, ir.FMul, ir.FDiv, ir.FRem:
-		return b.Elementwise(floatOp(in.Op, FormatOf(in.Type())), left, right)
+		if index, ok := fusableOperand(in); b.machine.opts.fuses && ok {
+			return b.fused(index)
+		}
+		format := FormatOf(in.Type())
+		return b.Elementwise(b.Flushing(floatOp(in.Op, format), format), left, right)
 	}
-	return b.Elementwise(withPoison(IntegerOp(in.Op, bits), in), left, right)
+	o := withPoison(IntegerOp(in.Op, bits), in)
+	if b.machine.doubts {
+		o = b.watchWrap(o)
+	}
+	return b.Elementwise(o, left, right)
 }
 
 // CompareIntegers reduces every predicate to "equal" or "less", perhaps with

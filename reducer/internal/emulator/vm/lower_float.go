@@ -95,6 +95,9 @@ func codeFor(f *arith.Format, single, double simd.Code) simd.Code {
 
 func (b *Builder) floatCast(opcode ir.Opcode, from, to *ir.Type) Op {
 	o := ScalarOp(uint8(to.Bits), floatConversion(opcode, from, to))
+	if b.machine.target.PTX && (opcode == ir.FPToSI || opcode == ir.FPToUI) {
+		o.fn = arith.FloatToIntOfPTX(FormatOf(from), uint8(to.Bits), opcode == ir.FPToSI)
+	}
 	if from.Bits == 32 && to.Bits == 32 {
 		o.simd = map[ir.Opcode]simd.Code{ir.FPToSI: simd.SingleToInt, ir.SIToFP: simd.IntToSingle}[opcode]
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -32,28 +33,55 @@ func (b *Builder) memory() []Reg {
 	case ir.AtomicRMW:
 		return b.AtomicUpdate(in.Predicate(), b.operand(0), in.Operand(1))
 	case ir.Fence:
-		b.Fence(releaseScope(in))
+		b.Fence(b.orderingOf(in))
 	}
 	return nil
 }
 
-// Fence emits a fence. Every store is visible at once, so it matters only to races.
-func (b *Builder) Fence(s Scope) { b.emit(Op{exec: execFence, imm: uint64(s)}) }
+// An Ordering says with which threads a fence or an atomic synchronises.
+type Ordering struct {
+	Releases, Acquires Scope
+	// Atomic is for whom an access is atomic. With NoScope it is only volatile.
+	Atomic Scope
+}
 
-// releaseScope returns to whom a fence or atomic releases earlier accesses.
-func releaseScope(in *ir.Instr) Scope {
+// Both returns the ordering of a full fence, or of an atomic that acquires and releases.
+func Both(s Scope) Ordering { return Ordering{s, s, s} }
+
+// Fence emits a fence. Every store is visible at once, so it matters only to races.
+func (b *Builder) Fence(o Ordering) {
+	b.emit(Op{exec: execFence, imm: uint64(o.Releases), c: b.Constant(uint64(o.Acquires))})
+}
+
+// orderingOf reads the words of a fence or an atomic.
+func (b *Builder) orderingOf(in *ir.Instr) Ordering {
 	words := slices.Concat(in.Flags, in.Options)
-	if !words.Has("release") && !words.Has("acq_rel") && !words.Has("seq_cst") {
-		return NoScope
-	}
 	named, _ := words.Find("syncscope")
+	o := Both(DeviceScope)
 	switch name, _, _ := strings.Cut(strings.Trim(named.Arg(), `"`), "-"); name {
 	case "singlethread":
-		return NoScope
+		o = Ordering{Atomic: BlockScope}
 	case "block", "workgroup", "wavefront":
-		return BlockScope
+		o = Both(BlockScope)
 	}
-	return DeviceScope
+	isBuiltIn := b.machine.target.PTX && !b.machine.openMP && (in.Op == ir.AtomicRMW || in.Op == ir.CmpXchg)
+	both := words.Has("acq_rel") || words.Has("seq_cst") && !isBuiltIn
+	if !both && !words.Has("release") {
+		o.Releases = NoScope
+	}
+	if !both && !words.Has("acquire") {
+		o.Acquires = NoScope
+	}
+	return o
+}
+
+// synchronise makes an access volatile or atomic.
+func (b *Builder) synchronise(a *access, o Ordering) {
+	a.polls, a.releases, a.acquires, a.scope = true, o.Releases, o.Acquires, o.Atomic
+	if o.Atomic == NoScope && b.machine.doubtsRaces {
+		a.spins, a.ofLibrary = b.spins(b.Instr), gpu.IsToolkitFile(b.Instr.Location().File)
+	}
+	b.machine.hasWeakAccesses = b.machine.hasWeakAccesses || o.Atomic == BlockScope || a.isVolatileWrite() && b.machine.doubtsRaces
 }
 
 func (b *Builder) alloca() []Reg {
@@ -94,11 +122,7 @@ func (b *Builder) stackSlot(identity failure.Object, name string, size, align ui
 
 func (b *Builder) elementPointer() []Reg {
 	in := b.Instr
-	var indices []ir.Value
-	for i := 1; i < in.NumOperands(); i++ {
-		indices = append(indices, in.Operand(i))
-	}
-	offset, variable := b.machine.splitIndices(in.Elem, indices)
+	offset, variable := b.machine.splitIndices(in.Elem, operandsOf(in)[1:])
 	address := b.scalars(in.Operand(0))
 	for _, v := range variable {
 		address = b.Elementwise(Op{exec: execIndex, simd: simd.Index, rule: anyRule, bits: b.BitsOf(v.index), imm: v.scale}, address, b.Value(v.index), []Reg{b.Constant(offset)})
@@ -131,9 +155,16 @@ func (b *Builder) newAccess(kind failure.Access, t *ir.Type, regs []Reg) *access
 	}
 	a := &access{
 		kind: kind, size: size, parts: b.machine.memoryShapeOf(t).parts, regs: regs,
-		align: min(promised, natural, WidestAccess),
-		polls: b.Instr.Flags.Has("volatile") || b.Instr.Flags.Has("atomic"),
 	}
+	switch in := b.Instr; {
+	case in.Flags.Has("atomic"), in.Op == ir.AtomicRMW, in.Op == ir.CmpXchg:
+		b.synchronise(a, b.orderingOf(in))
+	case in.Flags.Has("volatile"):
+		b.synchronise(a, Ordering{})
+	default:
+		natural = b.mergedWidth(natural, promised)
+	}
+	a.align = min(promised, natural, WidestAccess)
 	if kind == failure.Read {
 		if b.Instr.Op == ir.Load && !a.polls {
 			a.idle, a.speculation = onlyStoredBack(b.Instr, b.Instr, 4), b.speculationOf(b.Instr)
@@ -143,7 +174,7 @@ func (b *Builder) newAccess(kind failure.Access, t *ir.Type, regs []Reg) *access
 		b.NoteFormat(b.stored, regs...) // Triton changes a result's layout by way of shared memory
 		return a
 	}
-	a.releases, a.byteAt = releaseScope(b.Instr), storedByte
+	a.byteAt = storedByte
 	if t.Scalar().Kind == ir.FloatType {
 		a.floats = arith.Formats[t.Scalar().String()]
 	} else if b.machine.triton && len(regs) > 0 {
@@ -155,7 +186,8 @@ func (b *Builder) newAccess(kind failure.Access, t *ir.Type, regs []Reg) *access
 
 // CopyMemory emits a memmove.
 func (b *Builder) CopyMemory(to, from []Reg, length Reg) {
-	b.emit(Op{exec: execCopyMemory, a: to[0], b: to[1], c: length, access: &access{regs: from, byteAt: copiedByte}})
+	a := &access{regs: from, byteAt: copiedByte, align: b.copyAlignment(0), sourceAlign: b.copyAlignment(1)}
+	b.emit(Op{exec: execCopyMemory, a: to[0], b: to[1], c: length, access: a})
 }
 
 // Atomic emits an update of memory to fn(old, x, y), and returns the old value.
@@ -166,13 +198,30 @@ func (b *Builder) Atomic(operation string, address []Reg, t *ir.Type, fn arith.F
 	old := b.newRegs(len(x))
 	regs := slices.Concat(old, x, y)
 	a := b.newAccess(failure.Write, t, regs)
-	a.polls, a.updates, a.idle = true, true, b.Instr.Op != ir.CmpXchg && !b.Instr.Used()
+	if !a.polls {
+		b.synchronise(a, Ordering{Atomic: DeviceScope})
+	}
+	a.locks, a.needsSharedOrGlobal = operation == "cas", b.machine.target.PTX && !isOnStack(b.Instr.Pointer())
+	a.updates, a.idle = true, b.Instr.Op != ir.CmpXchg && !b.Instr.Used()
 	a.rechecks = operation == "cas" || strings.Contains(operation, "min") || strings.Contains(operation, "max")
 	b.emit(Op{exec: execAtomic, a: address[0], b: address[1], fn: fn, access: a})
 	if b.machine.launch.Cooperative {
 		b.emit(Op{exec: execPauseAtGrid, a: address[0]})
 	}
 	return old
+}
+
+// isOnStack reports whether llc can see that a pointer, which may be nil, is to a
+// local variable. It then makes plain accesses of an atomic.
+func isOnStack(pointer ir.Value) bool {
+	for range maxOffsets {
+		in, isInstr := pointer.(*ir.Instr)
+		if !isInstr || in.Op != ir.GetElementPtr && in.Op != ir.AddrSpaceCast && in.Op != ir.BitCast {
+			return isInstr && in.Op == ir.Alloca
+		}
+		pointer = in.Operand(0)
+	}
+	return false
 }
 
 func (b *Builder) compareExchange() []Reg {
@@ -197,13 +246,13 @@ func (b *Builder) FillMemory(to, value []Reg, length Reg) {
 	b.emit(Op{exec: execFillMemory, a: to[0], b: to[1], c: length, access: &access{regs: value, byteAt: filledByte}})
 }
 
-// Synchronising makes the accesses that emit produces atomic within a scope, or for NoScope volatile.
-func (b *Builder) Synchronising(releases, scope Scope, emit func()) {
+// Synchronising makes the accesses that emit produces atomic or volatile.
+func (b *Builder) Synchronising(ordering Ordering, emit func()) {
 	start := len(b.fn.code)
 	emit()
 	for _, o := range b.fn.code[start:] {
 		if o.access != nil {
-			o.access.polls, o.access.releases, o.access.scope = true, releases, scope
+			b.synchronise(o.access, ordering)
 		}
 	}
 }

@@ -36,7 +36,10 @@ type machine struct {
 	blocks uint64 // in the run
 	openMP bool
 	triton bool
-	width  int // lanes in a register: the warp size, or fewer for a small block
+	// doubts says that suspects are looked for. Triton's races of that sort are its compiler's.
+	doubts, doubtsRaces bool
+	hasWeakAccesses     bool // among those lowered so far; see isWeak
+	width               int  // lanes in a register: the warp size, or fewer for a small block
 
 	objects   []*object // by provenance; cores add their own behind these
 	flat      []*object // global memory, by address
@@ -70,6 +73,8 @@ func newMachine(l *launch.Launch, target *Target, opts Options) *machine {
 		objects:   make([]*object, firstObject),
 		variables: map[string]*object{}, aliases: map[string]*ir.Const{}, functions: map[string]*function{}, byAddress: map[uint64]*function{},
 	}
+	m.doubts = opts.Suspects || l.Strict
+	m.doubtsRaces = m.doubts && !m.triton
 	m.width = int(min(uint64(m.target.WarpSize), l.Block.Count()))
 	for i, f := range l.Module.Funcs {
 		// Like an object's, a function's address does not depend on what else there is.
@@ -123,7 +128,11 @@ func (m *machine) placeBuffers() map[string]*object {
 	for _, fixed := range []bool{true, false} {
 		for _, b := range m.launch.Buffers {
 			if (b.Address != 0) == fixed {
-				buffers[b.Name] = m.place(failure.Object{Storage: failure.Buffer, Symbol: b.Name}, b.Data, b.Address)
+				obj := m.place(failure.Object{Storage: failure.Buffer, Symbol: b.Name}, b.Data, b.Address)
+				buffers[b.Name], obj.state = obj, b.State
+				if b.State != launch.Live {
+					obj.live = 0
+				}
 			}
 		}
 	}

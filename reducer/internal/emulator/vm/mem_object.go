@@ -32,13 +32,16 @@ type object struct {
 	live   LaneMask // the lanes that may access it
 	pages  []page
 
-	inConstantSpace bool
-	initialiser     *ir.Const
-	unknown         string        // why the contents are not known, if they are not
-	scalar          bool          // as in stackSlot
-	floats          *arith.Format // that were stored to it
-	dropsWrites     bool          // even those of atomics, which read 0
-	ofRuntime       bool          // a heap block of the OpenMP runtime, which is never freed
+	inConstantSpace     bool
+	readOnly            bool
+	state               launch.State
+	wasRead, wasWritten bool
+	initialiser         *ir.Const
+	unknown             string        // why the contents are not known, if they are not
+	scalar              bool          // as in stackSlot
+	floats              *arith.Format // that were stored to it
+	dropsWrites         bool          // even those of atomics, which read 0
+	ofRuntime           bool          // a heap block of the OpenMP runtime, which is never freed
 
 	tracking      tracking
 	exactLines    map[uint64]bool // tracked exactly though the rest is not
@@ -53,7 +56,7 @@ type object struct {
 // A page holds bytes, and shadows that exist only once they are needed.
 type page struct {
 	data      []byte // nil for zeros
-	owned     bool   // false while data still belongs to the launch
+	owned     bool   // false while data and undefined still belong to the launch
 	undefined []byte // a set bit is an undefined bit of data
 	tags      []tag  // one for each 4 bytes
 }
@@ -74,6 +77,9 @@ func newGlobalObject(identity failure.Object, base uint64, data *launch.Bytes) *
 	obj.pages = make([]page, data.Pages())
 	for i := range obj.pages {
 		obj.pages[i].data = data.Page(i)
+		if mask := data.Mask(); mask != nil {
+			obj.pages[i].undefined = mask.Page(i)
+		}
 	}
 	return obj
 }
@@ -149,12 +155,12 @@ func (obj *object) read(at, n uint64) (c cell) {
 // own returns a page whose data may be written.
 func (obj *object) own(index uint64) *page {
 	p := &obj.pages[index]
-	switch {
-	case p.owned:
-	case p.data == nil:
-		p.data, p.owned = make([]byte, min(pageSize, obj.size-index*pageSize)), true
-	default:
-		p.data, p.owned = slices.Clone(p.data), true
+	if p.owned {
+		return p
+	}
+	p.data, p.undefined, p.owned = slices.Clone(p.data), slices.Clone(p.undefined), true
+	if p.data == nil {
+		p.data = make([]byte, min(pageSize, obj.size-index*pageSize))
 	}
 	return p
 }
@@ -186,9 +192,13 @@ func (obj *object) write(at, n uint64, c cell) {
 
 // contents returns a snapshot of an object in global memory.
 func (obj *object) contents() *launch.Bytes {
-	pages := make([][]byte, len(obj.pages))
+	pages, marks := make([][]byte, len(obj.pages)), make([][]byte, len(obj.pages))
 	for i := range obj.pages {
-		pages[i], obj.pages[i].owned = slices.Clip(obj.pages[i].data), false
+		p := &obj.pages[i]
+		if p.owned {
+			p.undefined, p.owned = launch.MaskPage(p.undefined), false
+		}
+		pages[i], marks[i] = slices.Clip(p.data), p.undefined
 	}
-	return launch.BytesOfPages(obj.size, pages)
+	return launch.BytesOfPages(obj.size, pages).Marked(launch.BytesOfPages(obj.size, marks))
 }

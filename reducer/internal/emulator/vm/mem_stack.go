@@ -165,3 +165,25 @@ func (w *warp) passArguments(f *frame, site *callSite, lanes LaneMask) {
 func passesAsAddress(param *ir.Type, arg []Reg) bool {
 	return param.Kind == ir.IntType && param.Bits == 64 && len(arg) == 2 || param.Kind == ir.PointerType && len(arg) == 1
 }
+
+// outgrowsStack reports whether one more call of a function surely passes the launch's
+// limit. A driver makes room for what does not recurse, and only ptxas knows how much
+// it spills, so this counts just the function's own variables and return addresses.
+func (w *warp) outgrowsStack(fn *function) bool {
+	const returnAddress = 8
+	limit := w.core.machine.launch.StackBytes
+	if limit == 0 || uint64(w.frame.depth+1)*(fn.stackSize+returnAddress) <= limit {
+		return false
+	}
+	var used uint64
+	for f := w.frame; f != nil; f = f.caller {
+		if f.fn != fn {
+			continue
+		}
+		used += returnAddress
+		for _, slot := range fn.slots {
+			used += slot.size
+		}
+	}
+	return used > limit
+}

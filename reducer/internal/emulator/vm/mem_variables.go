@@ -53,6 +53,7 @@ func (m *machine) placeVariables() {
 			obj.name = cmp.Or(g.SourceName(), variableName(g.Name))
 		}
 		m.variables[g.Name], obj.inConstantSpace = obj, g.AddrSpace() == gpu.ConstantSpace
+		obj.readOnly = obj.inConstantSpace || g.Keyword == "constant"
 	}
 }
 

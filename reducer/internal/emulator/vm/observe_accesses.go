@@ -14,6 +14,7 @@ type WarpAccess struct {
 	Instr       *ir.Instr
 	Kind        failure.Access
 	Shared      bool
+	Polls       bool   // it is volatile or atomic
 	Size, Align uint64 // for each lane
 	Block       launch.Dim
 	FirstThread int      // the index of lane 0 in the block
@@ -58,7 +59,7 @@ func (b *Builder) watched(o Op) func(*warp, *Op) {
 	exec := o.exec
 	if o.access.size > 0 {
 		return func(w *warp, o *Op) {
-			w.reportAccess(WarpAccess{Instr: o.in, Kind: o.access.kind, Size: o.access.size, Align: o.access.align}, w.mask, o.a, o.b)
+			w.reportAccess(WarpAccess{Instr: o.in, Kind: o.access.kind, Polls: o.access.polls, Size: o.access.size, Align: o.access.align}, w.mask, o.a, o.b)
 			exec(w, o)
 		}
 	}
@@ -109,7 +110,7 @@ func (w *warp) reportAccess(site WarpAccess, lanes LaneMask, address, provenance
 	for _, a := range [...]*WarpAccess{global, shared} {
 		if len(a.Lanes) > 0 {
 			a.Instr, a.Kind, a.Size, a.Align = site.Instr, site.Kind, site.Size, site.Align
-			a.Shared, a.Block, a.FirstThread = a == shared, w.core.block, w.first
+			a.Polls, a.Shared, a.Block, a.FirstThread = site.Polls, a == shared, w.core.block, w.first
 			w.core.machine.opts.Accesses.Access(a)
 		}
 	}

@@ -86,19 +86,25 @@ type callSite struct {
 // An access describes the memory that an op touches. Its address is in a and
 // the provenance in b.
 type access struct {
-	kind        failure.Access
-	size, align uint64
-	parts       []part
-	regs        []Reg         // the words that are loaded or stored
-	polls       bool          // volatile or atomic, so perhaps waiting for another thread
-	updates     bool          // an atomic that reads as well as writes
-	rechecks    bool          // an atomic that compares first, so a stale read before it does no harm
-	deferred    bool          // of an asynchronous copy, whose pointers are not in a and b
-	scope       Scope         // of an atomic: the threads that it is atomic for; NoScope if it is only volatile
-	idle        bool          // what it reads cannot steer the thread
-	releases    Scope         // of an atomic with release ordering
-	floats      *arith.Format // of the numbers that it stores, if they are such
-	speculation *speculation  // of a load that may be speculative
+	kind                failure.Access
+	size, align         uint64
+	parts               []part
+	regs                []Reg         // the words that are loaded or stored
+	polls               bool          // volatile or atomic, so perhaps waiting for another thread
+	updates             bool          // an atomic that reads as well as writes
+	rechecks            bool          // an atomic that compares first, so a stale read before it does no harm
+	deferred            bool          // of an asynchronous copy, whose pointers are not in a and b
+	scope               Scope         // of an atomic: the threads that it is atomic for; NoScope if it is only volatile
+	idle                bool          // what it reads cannot steer the thread
+	locks               bool          // a compare-and-swap
+	spins               bool          // a volatile load that waits for a flag
+	ofLibrary           bool          // a volatile access in a header of the toolkit, which knows its hardware
+	needsSharedOrGlobal bool          // an atomic whose machine instruction faults on the stack
+	sourceAlign         uint64        // of a copy
+	acquires            Scope         // of an atomic with acquire ordering
+	releases            Scope         // of an atomic with release ordering
+	floats              *arith.Format // of the numbers that it stores, if they are such
+	speculation         *speculation  // of a load that may be speculative
 	// byteAt returns one of the bytes that a lane is about to write.
 	byteAt func(w *warp, o *Op, lane uint8, i uint64) cell
 }

@@ -57,6 +57,10 @@ type Options struct {
 	Portable bool
 	// Tolerance applies when buffers are compared with their expected contents.
 	Tolerance Tolerance
+	// Suspects asks for Result.Suspects, among which poison then is. A strict launch fails at them instead.
+	Suspects bool
+
+	fuses bool // the products and sums that allow it
 }
 
 // A Result is the outcome of a run that the emulator could judge.
@@ -71,6 +75,12 @@ type Result struct {
 	// Notes has the races that are the doing of LLVM's OpenMP runtime or of its
 	// optimiser, and not of the program.
 	Notes []*failure.Failure
+	// Suspects has what is against the rules and usually harmless, once for each place.
+	Suspects []*failure.Failure
+	// Polled says that a thread has read, by a volatile or atomic access, what another may have written.
+	Polled bool
+	// Awaited has the global memory that a block which hangs is waiting for.
+	Awaited []failure.Object
 	// Communicated says that some block read what another had written. An atomic
 	// update whose result is unused does not count as a read.
 	Communicated bool
@@ -100,6 +110,24 @@ func (r *Result) Contents(of failure.Object) *launch.Bytes {
 		return obj.contents()
 	}
 	return nil
+}
+
+// Touched reports whether the run has read and has written a buffer or variable.
+func (r *Result) Touched(of failure.Object) (read, written bool) {
+	obj := r.machine.buffers[of.Symbol]
+	if of.Storage == failure.Variable {
+		obj = r.machine.variables[of.Symbol]
+	}
+	return obj != nil && obj.wasRead, obj != nil && obj.wasWritten
+}
+
+// AddSuspects adds those suspects of a run under another schedule that are new.
+func (r *Result) AddSuspects(suspects []*failure.Failure, schedule uint32) {
+	for _, f := range suspects {
+		if !slices.ContainsFunc(r.Suspects, func(old *failure.Failure) bool { return isSameSuspect(old, f) }) {
+			f.Schedule, r.Suspects = schedule, append(r.Suspects, f)
+		}
+	}
 }
 
 func (r *Result) object(identity failure.Object) *object {
@@ -168,12 +196,23 @@ func Run(ctx context.Context, l *launch.Launch, target *Target, opts Options) (*
 		return nil, err
 	}
 	result := &Result{Failures: o.failures, Notes: o.core.excused, Steps: o.steps, Communicated: o.communicated, machine: o.core.machine, heap: o.core.heap}
+	result.Suspects, result.Polled = o.core.suspects, o.core.polled
+	for _, awaited := range o.core.awaited {
+		result.Awaited = append(result.Awaited, awaited.object.Object)
+	}
 	if len(o.failures) == 0 {
 		if o.poison != nil {
 			result.Failures = append(result.Failures, o.poison)
 		}
 		if len(opts.Only) == 0 && r.blocks == l.Grid.Count() {
 			result.compare(l, opts.Tolerance)
+		}
+	}
+	if result.isWrong() && !opts.fuses && opts.Observer == nil && opts.Accesses == nil && firstFusable(l) != nil {
+		fused := opts
+		fused.fuses, fused.Output, fused.Census = true, nil, false
+		if other, err := Run(ctx, l, target, fused); err == nil && other.Failure() == nil {
+			return other, nil
 		}
 	}
 	if err := result.requireReproducible(l, opts.Tolerance); err != nil {

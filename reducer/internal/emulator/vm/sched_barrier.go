@@ -82,6 +82,7 @@ func (w *warp) waitsWith(s strand) bool {
 // wait for those that have ended.
 func (c *core) releaseBarriers() (released bool) {
 	var first strand
+	var waiter *warp
 	everyone := true
 	for _, w := range c.warps {
 		if len(w.strands) == 0 {
@@ -95,12 +96,15 @@ func (c *core) releaseBarriers() (released bool) {
 		if number, threads := s.barrierOperands(); threads != 0 {
 			everyone, released = false, !w.counted && c.arrive(w, &c.counted[number], threads) || released
 		} else if first.mask == 0 {
-			first = s
+			first, waiter = s, w
 		} else {
 			everyone = everyone && sameBarrier(first, s)
 		}
 	}
 	if everyone && first.mask != 0 {
+		if c.machine.doubts {
+			c.suspectLeavers(waiter, first)
+		}
 		return c.leaveBarrier(c.warps, true)
 	}
 	return released
@@ -140,7 +144,7 @@ func (c *core) leaveBarrier(warps []*warp, wholeBlock bool) bool {
 	}
 	for _, w := range warps {
 		if !wholeBlock {
-			w.learn(w.live, knowledge{acquired: c.tick()})
+			w.learn(w.live, knowledge{acquired: c.tick()}.acquiring(DeviceScope))
 		}
 		w.resumeAll()
 	}

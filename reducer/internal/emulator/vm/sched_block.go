@@ -28,12 +28,14 @@ type core struct {
 	matrices      [3]matrix
 	sources       []source
 	sourceTags    map[source]tag
-	memberStores  map[*ir.Instr]bool // what storesMember has found
+	scalarStores  map[*ir.Instr]bool // what isResult has found
 
 	printed      []byte
 	aborted      error            // by the observer
 	firstPoison  *failure.Failure // the first use of an overflowed value
+	suspects     []*failure.Failure
 	communicated bool
+	polled       bool // a thread has read what tells it how far others have come
 	revision     revision
 	needsOrder   bool     // what a thread did cannot be merged with what other blocks do
 	journal      *journal // if it runs a share
@@ -56,6 +58,8 @@ type blockState struct {
 	counted        [namedBarriers]countedBarrier
 	findings       []*finding
 	races          map[racePair]*finding
+	suspected      map[*ir.Instr]bool
+	births         map[birthKey]*failure.Failure
 	faulted        bool // a thread has stopped at a fault
 	waitsForGrid   bool
 	signals        map[uint64][]signal // by address
@@ -145,7 +149,8 @@ func (c *core) schedule(ctx context.Context, prepare func(*warp), current **warp
 			return
 		}
 		active = false
-		for _, w := range c.warps {
+		for turn := range c.warps {
+			w := c.warps[c.machine.launch.InTurn(uint64(turn), uint64(len(c.warps)))]
 			*current = w
 			if prepare != nil {
 				prepare(w)

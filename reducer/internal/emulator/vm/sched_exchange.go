@@ -1,6 +1,11 @@
 package vm
 
-import "github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+import (
+	"fmt"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+)
 
 // An Exchange is an operation across the lanes of a warp: a shuffle or a vote.
 type Exchange struct {
@@ -51,7 +56,20 @@ func (w *warp) awaited(s strand) LaneMask {
 	return lanes & w.live
 }
 
-func execExchange(w *warp, _ *Op) {
+func execExchange(w *warp, o *Op) {
+	if members := o.exchange.Members; members != 0 {
+		for _, lane := range w.lanes {
+			if mask := LaneMask(w.reg(members)[lane]); !mask.Has(lane) {
+				w.fail(lane, o.in, &failure.Failure{Kind: failure.BadMask, Message: fmt.Sprintf("%#08x", uint32(mask))})
+			}
+		}
+	}
+	if w.failed != 0 {
+		w.retireFailed()
+	}
+	if w.mask == 0 {
+		return
+	}
 	if w.awaited(w.strand)&^w.mask != 0 {
 		w.park(atExchange)
 		return
@@ -122,7 +140,7 @@ func (w *warp) exchange(group []strand) {
 	}
 	for rest := in.Present; rest != 0; { // tiles of a warp may run one instruction with different members
 		tile := in.Present & (in.Members[rest.First()] | 1<<rest.First())
-		w.orderLanes(tile)
+		w.orderLanes(tile, group[0].lastOp().exchange.Orders || w.core.machine.target.Lockstep)
 		rest &^= tile
 	}
 	w.exchanges++

@@ -67,7 +67,8 @@ type warp struct {
 	overtaking   bool // its lanes may pass those that are stuck
 	counted      bool // at the barrier that it waits at
 
-	arrivals         uint64 // at barriers
+	liveAtBarrier    LaneMask // at the last one, if suspects are looked for
+	arrivals         uint64   // at barriers
 	exchanges        uint64
 	exchangedApartAt era      // when lanes last exchanged from different strands
 	repeating        LaneMask // since the last barrier, these have come round to an earlier state
@@ -91,6 +92,7 @@ func (w *warp) thread(lane uint8) launch.Dim {
 func (w *warp) start() {
 	w.live, w.op = allLanes>>(maxLanes-w.size), nil
 	w.failed, w.pollingTurns, w.counted, w.repeating = 0, 0, false, 0
+	w.liveAtBarrier = 0
 	f := w.core.newFrame(w.core.machine.kernel, nil, w.live)
 	for i := 0; i < len(f.fn.params) && !f.hasKernelArgs; i++ {
 		for j, r := range f.fn.params[i] {

@@ -10,6 +10,11 @@ type Target struct {
 	WarpSize int
 	// Lockstep says that the lanes of a warp never run apart, so any fence orders them.
 	Lockstep bool
+	// ToleratesMisalignment says that a plain access to global memory needs no alignment.
+	ToleratesMisalignment bool
+	// PTX says that atomics are relaxed whatever clang calls them, and fault on the stack; that
+	// aligned neighbours become one wide access; and that a NaN converts to an integer as in cvt.
+	PTX bool
 	// WindowNull is how a shared or private pointer spells the generic null.
 	WindowNull uint64
 	Builtins   Table

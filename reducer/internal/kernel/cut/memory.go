@@ -94,7 +94,7 @@ func planBytes(best *candidate.Candidate) plan {
 	onlyRead := func(data *launch.Bytes, object failure.Object) *launch.Bytes {
 		var patches []launch.Patch
 		for _, span := range uses[object].inputs {
-			patches = append(patches, launch.Patch{Offset: span.Offset, Bytes: data.Read(span.Offset, span.Size)})
+			patches = append(patches, data.Cut(span.Offset, span.Size))
 		}
 		return launch.Zeros(data.Size()).Patched(patches...)
 	}
@@ -129,7 +129,7 @@ func planExtents(best *candidate.Candidate) plan {
 	for i, b := range best.Launch.Buffers {
 		end := max(uses[bufferObject(b.Name)].end, 1)
 		if !k.isBlind() && end < b.Data.Size() && bufferObject(b.Name) != k.faulty {
-			data := truncated(b.Data, end)
+			data := b.Data.Truncated(end)
 			edits = append(edits, func(e *editor) { e.Launch.Buffers[i].Data = data })
 		}
 		if !k.isBlind() && b.Address != 0 {
@@ -137,14 +137,4 @@ func planExtents(best *candidate.Candidate) plan {
 		}
 	}
 	return combine(k, edits)
-}
-
-func truncated(data *launch.Bytes, size uint64) *launch.Bytes {
-	pages := make([][]byte, (size+launch.PageSize-1)/launch.PageSize)
-	for i := range pages {
-		if page := data.Page(i); page != nil {
-			pages[i] = page[:min(launch.PageSize, size-uint64(i)*launch.PageSize)]
-		}
-	}
-	return launch.BytesOfPages(size, pages)
 }

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
@@ -97,6 +98,9 @@ func (t *thread) newArray(out shim.Pointer[address], a array) error {
 	}
 	size := a.inBytes()
 	memory, err := t.allocate(product(size.Width, size.Height, size.Depth), resident.Array)
+	if err == nil { // textures and surfaces do not follow what is unwritten
+		memory.Data = launch.Zeros(memory.Size)
+	}
 	if err != nil {
 		return err
 	}

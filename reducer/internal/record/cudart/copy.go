@@ -3,6 +3,7 @@ package cudart
 import (
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
@@ -25,18 +26,50 @@ var copyRows = []shim.Row{
 
 // submitIfAsync is for a last parameter that only a function's Async form has.
 func (t *thread) submitIfAsync(stream address, w work) error {
-	if !strings.Contains(t.request.Name, "Async") {
-		return t.do(w)
+	if strings.Contains(t.request.Name, "Async") {
+		return t.submit(stream, w)
 	}
-	return t.submit(stream, w)
+	if t.request.Name != "hipMemcpyWithStream" {
+		stream = 0
+	}
+	s, err := t.stream(stream)
+	if err != nil {
+		return err
+	}
+	if strings.Contains(t.request.Name, "Peer") {
+		t.journal.WaitForAll()
+	}
+	err = t.do(s, w)
+	if !t.staysOnDevice(w) || strings.Contains(t.request.Name, "Peer") {
+		t.journal.Wait(s.order.Seen)
+	}
+	return err
+}
+
+// staysOnDevice reports whether the host goes on without waiting, even in a call that is not Async.
+func (t *thread) staysOnDevice(w work) bool {
+	switch w := w.(type) {
+	case copying:
+		return t.arena.issued(w.to.start) && t.arena.issued(w.from.start)
+	case filling:
+		return t.arena.issued(w.to.start)
+	}
+	return false
+}
+
+// directionOf reads a cudaMemcpyKind.
+func directionOf(kind int32) launch.Direction {
+	return map[int32]launch.Direction{0: launch.HostToHost, 1: launch.HostToDevice, 2: launch.DeviceToHost, 3: launch.DeviceToDevice}[kind]
 }
 
 func (t *thread) copyLinear(to, from address, size uint64, stream address) error {
 	return t.submitIfAsync(stream, linearCopy(to, from, size))
 }
 
-func (t *thread) copyWithKind(to, from address, size uint64, _ int32, stream address) error {
-	return t.copyLinear(to, from, size, stream)
+func (t *thread) copyWithKind(to, from address, size uint64, kind int32, stream address) error {
+	w := linearCopy(to, from, size)
+	w.direction = directionOf(kind)
+	return t.submitIfAsync(stream, w)
 }
 
 func (t *thread) copyPeer(to, _, from, _ address, size uint64, stream address) error {
@@ -50,7 +83,7 @@ func (t *thread) inSymbol(twin address, size, offset uint64) (address, error) {
 		return 0, err
 	}
 	if offset > a.Size || size > a.Size-offset {
-		t.Keeper.Doubt("the program copies %d bytes at offset %d of a variable of %d; the call fails", size, offset, a.Size)
+		t.overran(t.journal.Of(a), launch.Range{Offset: uint64(a.Address) + offset, Size: size})
 		return 0, invalidValue
 	}
 	return a.Address + address(offset), nil
@@ -72,8 +105,8 @@ func (t *thread) copyFromSymbol(to, twin address, size, offset uint64, _ int32, 
 	return t.copyLinear(to, from, size, stream)
 }
 
-func (t *thread) copy2D(to address, toPitch uint64, from address, fromPitch, width, height uint64, _ int32, stream address) error {
-	return t.submitIfAsync(stream, copying{region{start: to, pitch: toPitch}, region{start: from, pitch: fromPitch}, extent{width, height, 1}})
+func (t *thread) copy2D(to address, toPitch uint64, from address, fromPitch, width, height uint64, kind int32, stream address) error {
+	return t.submitIfAsync(stream, copying{region{start: to, pitch: toPitch}, region{start: from, pitch: fromPitch}, extent{width, height, 1}, directionOf(kind)})
 }
 
 // A side is one half of a cudaMemcpy3DParms.
@@ -107,7 +140,7 @@ func (t *thread) copyingInBytes(from, to side, e extent) (copying, error) {
 		return copying{}, err
 	}
 	target, err := t.regionOf(to, e)
-	return copying{target, source, e}, err
+	return copying{to: target, from: source, extent: e}, err
 }
 
 func (t *thread) regionOf(s side, e extent) (region, error) {
@@ -120,7 +153,9 @@ func (t *thread) regionOf(s side, e extent) (region, error) {
 	}
 	whole := a.inBytes()
 	if s.X+e.Width > whole.Width || s.Y+e.Height > whole.Height || s.Z+e.Depth > whole.Depth {
-		t.Keeper.Doubt("the program copies past the edge of an array; the call fails")
+		beyond := region{a.start, max(whole.Width, s.X+e.Width), max(whole.Width, s.X+e.Width) * max(whole.Height, s.Y+e.Height)}
+		size := beyond.span(extent{beyond.pitch, max(whole.Height, s.Y+e.Height), max(whole.Depth, s.Z+e.Depth)})
+		t.overran(t.lifeAt(a.start), launch.Range{Offset: uint64(a.start), Size: size})
 		return region{}, invalidValue
 	}
 	return region{a.start, whole.Width, whole.Width * whole.Height}.at(s.X, s.Y, s.Z), nil

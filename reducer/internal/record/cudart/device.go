@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
@@ -22,7 +23,7 @@ var deviceRows = []shim.Row{
 	shim.On((*thread).setDevice, "@SetDevice"),
 	shim.On((*thread).setFlags, "@SetDeviceFlags cuCtxSetFlags"),
 	shim.On((*thread).flags, "@GetDeviceFlags cuCtxGetFlags"),
-	shim.On((*thread).settled, "@DeviceSynchronize cudaThreadSynchronize cuCtxSynchronize cuCtxSynchronize_v2 hipCtxSynchronize"),
+	shim.On((*thread).synchronise, "@DeviceSynchronize cudaThreadSynchronize cuCtxSynchronize cuCtxSynchronize_v2 hipCtxSynchronize"),
 	shim.On((*thread).resetDevice, "@DeviceReset cudaThreadExit"),
 	shim.On((*thread).limit, "@DeviceGetLimit cudaThreadGetLimit cuCtxGetLimit"),
 	shim.On((*thread).setLimit, "@DeviceSetLimit cudaThreadSetLimit cuCtxSetLimit"),
@@ -41,6 +42,7 @@ type device struct {
 	limits    [limitCount]uint64
 	peers     map[int32]bool
 	legacy    stream
+	blocking  journal.Clock // of the streams that the legacy one waits for
 	graphPool pool
 	loaded    map[*ir.Module]bool
 
@@ -48,7 +50,7 @@ type device struct {
 }
 
 // The limits are in the order of cudaLimit.
-const limitCount = 7
+const stackLimit, limitCount = 0, 7
 
 var defaultLimits = [limitCount]uint64{1 << 10, 1 << 20, 8 << 20, 2, 2048, 64, 0}
 
@@ -109,6 +111,7 @@ func (t *thread) flags(out shim.Pointer[uint32]) error { return out.Set(t.device
 
 // resetDevice leaves a fault in place, as the run has its verdict by then.
 func (t *thread) resetDevice() error {
+	t.journal.WaitForAll()
 	for _, a := range t.memory.All() {
 		if a.Device == t.device.ordinal && (a.Variable == nil || a.Kind != resident.Managed) {
 			t.release(a)

@@ -2,8 +2,10 @@ package cudart
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
@@ -19,6 +21,7 @@ var eventRows = []shim.Row{
 
 type event struct {
 	time time.Time // zero until it is recorded
+	seen journal.Clock
 
 	capture *capture // in which it was last recorded, or nil
 	tail    []*node
@@ -26,15 +29,17 @@ type event struct {
 
 type eventRecord struct{ event *event }
 
-func (w eventRecord) run(*thread) error {
-	*w.event = event{time: time.Now()}
+func (w eventRecord) run(t *thread) error {
+	*w.event = event{time: time.Now(), seen: maps.Clone(t.working.order.Seen)}
 	return nil
 }
 
-// An eventWait has nothing to wait for, as all earlier work is done.
-type eventWait struct{}
+type eventWait struct{ event *event }
 
-func (eventWait) run(*thread) error { return nil }
+func (w eventWait) run(t *thread) error {
+	t.working.order.Seen.Join(w.event.seen)
+	return nil
+}
 
 // externalEvent is the flag that makes a captured record or wait a node, and not an edge.
 const externalEvent = 1
@@ -58,7 +63,11 @@ func (t *thread) recordEvent(eventHandle, streamHandle address, flags uint32) er
 }
 
 func (t *thread) waitForEvent(handle address) error {
-	return cmp.Or(check[event](t, handle), t.settled())
+	e, err := lookUp[event](t, handle)
+	if err == nil {
+		t.journal.Wait(e.seen)
+	}
+	return cmp.Or(err, t.settled())
 }
 
 func (t *thread) streamWaitsForEvent(streamHandle, eventHandle address, flags uint32) error {
@@ -67,9 +76,9 @@ func (t *thread) streamWaitsForEvent(streamHandle, eventHandle address, flags ui
 	case err != nil:
 		return err
 	case flags&externalEvent != 0:
-		return t.submit(streamHandle, eventWait{})
+		return t.submit(streamHandle, eventWait{e})
 	case e.capture == nil || e.capture.streams == nil:
-		return t.settled()
+		return t.do(s, eventWait{e})
 	case s.capture == nil:
 		e.capture.join(s)
 	case s.capture != e.capture:
@@ -88,5 +97,7 @@ func (t *thread) elapsed(milliseconds shim.Pointer[float32], startHandle, endHan
 	if start.time.IsZero() || end.time.IsZero() {
 		return invalidHandle
 	}
+	t.journal.Wait(start.seen) // or it would have said "not ready"
+	t.journal.Wait(end.seen)
 	return milliseconds.Set(float32(end.time.Sub(start.time).Seconds() * 1e3))
 }

@@ -80,7 +80,7 @@ func (t *thread) launchGraph(handle, streamHandle address) error {
 	case s.capture != nil:
 		return unmodelled("the launch of a graph inside a capture")
 	}
-	return t.do(e)
+	return t.do(s, e)
 }
 
 func (t *thread) nodeInExec(execHandle, original address) (*node, error) {

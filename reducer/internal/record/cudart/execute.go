@@ -3,14 +3,14 @@ package cudart
 import (
 	"bytes"
 	"cmp"
-	"runtime"
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
 
 // run emulates a launch. As on a device, a fault shows in the calls that follow.
@@ -24,10 +24,16 @@ func (w kernelRun) run(t *thread) error {
 	if err != nil {
 		return err
 	}
-	l.Textures = t.texturesOf(l)
+	l.Textures, l.Checks = t.texturesOf(l), t.Keeper.Checks()
+	if gpu.ArchOf(k.Module) == gpu.NVPTX && w.function.recurses && len(t.offloaded) == 0 {
+		l.StackBytes = w.device.limits[stackLimit]
+	}
 	e.Launch = l
+	w.function.launches++
 	t.Keeper.Starting(e)
-	result, err := t.emulate(k, l, w.device)
+	op := t.journal.Begin(journal.Op{Action: launch.Run, Call: t.request.Name, Stack: w.at, Kernel: gpu.SourceName(k.Func.Name), Number: e.Number()})
+	tried := &trial{t, w, e, op, l}
+	placed, result, err := tried.judge()
 	switch {
 	case t.ctx.Err() != nil && err != nil:
 		t.Keeper.Lost(e, "interrupted while the kernel was running")
@@ -35,20 +41,69 @@ func (w kernelRun) run(t *thread) error {
 	case err != nil:
 		t.Keeper.Lost(e, err.Error())
 		t.fault = notSupported
-	case result.Failure() != nil:
-		r := report.New(report.Fail)
-		r.SetFailure(result.Failure(), nil)
-		t.Keeper.Failed(e, r.Failure.Title, r)
+	case result.Failure() != nil: // which leaves the device as it was
 		t.fault = statusOf(result.Failure().Kind)
+	default:
+		op.Run, op.Uses = &journal.Run{Snapshot: tried.snapshot, Placed: placed}, t.usesOf(placed, result)
+		t.did(op)
+		t.adopt(placed, result, w.device)
 	}
 	return nil
 }
 
-// emulate runs a snapshot on a device, which is left as it was if the launch fails.
+// usesOf returns the allocations that a launch has read and written. It runs before adopt.
+func (t *thread) usesOf(l *launch.Launch, result *emulator.Result) (uses []journal.Use) {
+	note := func(at uint64, object failure.Object, before *launch.Bytes) {
+		a := t.memory.Find(address(at))
+		if a == nil {
+			return
+		}
+		life := t.journal.Of(a)
+		read, written := result.Touched(object)
+		if read {
+			uses = append(uses, journal.Use{Life: life, Access: failure.Read, Addresses: launch.Ranges{life.Extent}})
+		}
+		if written {
+			use := journal.Use{Life: life, Access: failure.Write, Addresses: launch.Ranges{life.Extent}}
+			if life.IsShared() && before != nil {
+				use.Addresses = changedWords(at, before, result.Contents(object))
+			}
+			uses = append(uses, use)
+		}
+		if life.IsShared() { // of which the snapshot has a copy of its own
+			t.journal.Displace(a.Size)
+		}
+	}
+	for _, g := range l.Globals {
+		note(g.Address, variableNamed(g.Name), g.Data)
+	}
+	for _, b := range l.Buffers {
+		note(b.Address, failure.Object{Storage: failure.Buffer, Symbol: b.Name}, b.Data)
+	}
+	return uses
+}
+
+// changedWords returns the addresses from the first change to the last, for a guard. It reaches
+// a little further, as the first or last elements may have been written as they were.
+func changedWords(start uint64, before, after *launch.Bytes) launch.Ranges {
+	const slack = 64
+	first, differ := after.FirstDifference(before)
+	if !differ {
+		return nil
+	}
+	end := after.Size()
+	for n := min(end, slack); end > first+slack && bytes.Equal(before.Read(end-n, n), after.Read(end-n, n)); {
+		end -= n
+	}
+	first, end = first-min(first, slack), min(end+slack, after.Size())
+	return launch.Ranges{{Offset: start + first, Size: end - first}}
+}
+
+// emulate runs a constructor on a device, which is left as it was if that fails.
 func (t *thread) emulate(k *resident.Kernel, snapshot *launch.Launch, d *device) (*emulator.Result, error) {
 	l := t.withVariablesPlaced(k, snapshot, d)
 	var printed bytes.Buffer
-	result, err := emulator.Run(t.ctx, l, emulator.Options{Jobs: runtime.GOMAXPROCS(0), Output: &printed})
+	result, err := emulator.Run(t.ctx, l, emulator.Options{Output: &printed, Suspects: true})
 	if printed.Len() > 0 {
 		err = cmp.Or(err, t.client.Print(printed.Bytes()))
 	}
@@ -90,6 +145,9 @@ func (t *thread) adopt(l *launch.Launch, result *emulator.Result, d *device) {
 	}
 	for _, b := range l.Buffers {
 		a := t.memory.Find(address(b.Address))
+		if b.State != launch.Live {
+			continue
+		}
 		if result.Freed(b.Name) {
 			t.release(a)
 			continue
@@ -99,6 +157,7 @@ func (t *thread) adopt(l *launch.Launch, result *emulator.Result, d *device) {
 	for _, b := range result.Allocated() {
 		a := &resident.Allocation{Address: address(b.Address), Size: b.Data.Size(), Kind: resident.Heap, Device: d.ordinal, Data: b.Data}
 		t.memory.Add(a)
+		t.journal.Of(a).Made = t.journal.Begin(journal.Op{Action: launch.Allocate, Call: "malloc"})
 		t.update(a, launch.Zeros(a.Size), b.Data)
 	}
 }
@@ -112,6 +171,7 @@ func (t *thread) update(a *resident.Allocation, before, after *launch.Bytes) {
 		offset := uint64(i) * launch.PageSize
 		size := min(launch.PageSize, a.Size-offset)
 		a.Changed = true
+		t.journal.Displace(size)
 		t.memory.NoteEscapes(after.Page(i))
 		if a.Data == nil {
 			t.client.Update(a.Address+address(offset), before.Read(offset, size), after.Read(offset, size))

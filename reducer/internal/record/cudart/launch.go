@@ -2,11 +2,10 @@ package cudart
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/history"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
@@ -21,9 +20,15 @@ var launchRows = []shim.Row{
 	shim.On((*thread).launchConfigured, "cudaLaunch hipLaunchByPtr"),
 }
 
+// A configuration is made at the user's line, which the call that launches is not.
+type configuration struct {
+	call resident.Call
+	at   shim.Stack
+}
+
 // The configurations are a stack, as the arguments of one launch may launch other kernels.
 func (t *thread) pushConfiguration(grid, block launch.Dim, shared uint64, stream address) error {
-	t.pending = append(t.pending, resident.Call{Grid: grid, Block: block, Shared: shared, Stream: stream})
+	t.pending = append(t.pending, configuration{resident.Call{Grid: grid, Block: block, Shared: shared, Stream: stream}, t.request.Stack()})
 	return nil
 }
 
@@ -31,9 +36,9 @@ func (t *thread) takeConfiguration() (c resident.Call, err error) {
 	if len(t.pending) == 0 {
 		return c, missingConfiguration
 	}
-	last := len(t.pending) - 1
-	c, t.pending = t.pending[last], t.pending[:last]
-	return c, nil
+	last := t.pending[len(t.pending)-1]
+	t.pending, t.launchedAt = t.pending[:len(t.pending)-1], &last.at
+	return last.call, nil
 }
 
 func (t *thread) popConfiguration(grid, block shim.Pointer[launch.Dim], shared shim.Pointer[uint64], stream shim.Pointer[address]) error {
@@ -83,9 +88,15 @@ type kernelRun struct {
 	call     resident.Call
 	args     [][]byte
 	device   *device
+	at       shim.Stack
 }
 
 func (t *thread) newKernelRun(c resident.Call) (kernelRun, error) {
+	at := t.launchedAt
+	if at == nil {
+		at = new(t.request.Stack())
+	}
+	t.launchedAt = nil
 	s, registered := t.code.Symbols[c.Function]
 	if !registered {
 		t.Keeper.Doubt("the program launches %#x, which is no kernel that it has registered; the call fails", c.Function)
@@ -95,27 +106,34 @@ func (t *thread) newKernelRun(c resident.Call) (kernelRun, error) {
 	if err != nil {
 		return kernelRun{}, err
 	}
-	if why, code := f.refuses(c); code != success {
+	request := f.request(c)
+	if limit, refused := history.Refuses(request); refused {
 		e, _ := t.Keeper.Count(s.Name)
-		t.Keeper.Doubt("%v: %s; the call fails", e, why)
-		return kernelRun{}, code
+		t.misused(launch.History{{
+			Action: launch.Run, Call: t.request.Name, At: launch.LineOf(at.Line()), Kernel: gpu.SourceName(s.Name), Number: e.Number(), Request: request,
+		}})
+		return kernelRun{}, refusals[limit]
 	}
 	args, err := c.Arguments(t.client, f.Kernel)
-	return kernelRun{f, c, args, t.device}, cmp.Or(err, t.placeManaged(s.Module))
+	return kernelRun{f, c, args, t.device, *at}, cmp.Or(err, t.placeManaged(s.Module))
 }
 
-func (f *function) refuses(c resident.Call) (why string, code status) {
-	tooLarge := slices.Max(c.Block[:]) > maxBlockThreads || c.Block.Count() > maxBlockThreads
-	if gpu.ArchOf(f.Module) == gpu.NVPTX {
-		tooLarge = tooLarge || c.Block[2] > 64 || c.Grid[0] > math.MaxInt32 || max(c.Grid[1], c.Grid[2]) > 65535
+var refusals = map[string]status{
+	history.GridLimit: invalidConfiguration, history.BlockLimit: invalidConfiguration, history.BoundsLimit: invalidValue,
+	history.SharedLimit: invalidValue, history.CooperativeLimit: cooperativeGridTooLarge,
+}
+
+func (f *function) request(c resident.Call) *launch.Request {
+	r := &launch.Request{
+		Grid: c.Grid, Block: c.Block, SharedBytes: c.Shared,
+		MaxGrid: launch.Dim{math.MaxInt32, 65535, 65535}, MaxBlock: launch.Dim{maxBlockThreads, maxBlockThreads, 64},
+		MaxThreads: maxBlockThreads, LaunchBounds: f.maxThreads, MaxSharedBytes: f.maxDynamic, OptInBytes: f.spec.sharedOptIn - min(f.shared, f.spec.sharedOptIn),
 	}
-	switch {
-	case c.Empty() || tooLarge:
-		return fmt.Sprint("no GPU runs ", c), invalidConfiguration
-	case c.Shared > f.maxDynamic:
-		return fmt.Sprintf("it asks for %d bytes of dynamic shared memory, and the kernel is allowed %d", c.Shared, f.maxDynamic), invalidValue
-	case c.Cooperative && c.Grid.Count() > multiprocessors*f.residentBlocks(c.Block.Count(), c.Shared):
-		return fmt.Sprintf("the emulated device cannot hold %v at once", c), cooperativeGridTooLarge
+	if gpu.ArchOf(f.Module) != gpu.NVPTX {
+		r.MaxGrid, r.MaxBlock[2] = launch.Dim{math.MaxUint32, math.MaxUint32, math.MaxUint32}, maxBlockThreads
 	}
-	return "", success
+	if c.Cooperative && !c.Empty() && c.Block.Count() <= maxBlockThreads {
+		r.MaxBlocks = max(1, multiprocessors*f.residentBlocks(c.Block.Count(), c.Shared))
+	}
+	return r
 }

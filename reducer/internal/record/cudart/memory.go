@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
@@ -18,7 +19,7 @@ var memoryRows = []shim.Row{
 	shim.On((*thread).malloc3D, "@Malloc3D"),
 	shim.On(mallocOnHost(resident.Managed), "@MallocManaged cuMemAllocManaged"),
 	shim.On(mallocOnHost(resident.Pinned), "@MallocHost @HostAlloc hipHostMalloc hipMemAllocHost cuMemAllocHost cuMemAllocHost_v2 cuMemHostAlloc"),
-	shim.On((*thread).free, "@Free @FreeHost hipHostFree cuMemFree cuMemFree_v2 cuMemFreeHost"),
+	shim.On((*thread).freeNow, "@Free @FreeHost hipHostFree cuMemFree cuMemFree_v2 cuMemFreeHost"),
 	shim.On((*thread).registerHost, "@HostRegister cuMemHostRegister cuMemHostRegister_v2"),
 	shim.On((*thread).unregisterHost, "@HostUnregister cuMemHostUnregister"),
 	shim.On((*thread).memoryInfo, "@MemGetInfo cuMemGetInfo cuMemGetInfo_v2"),
@@ -36,9 +37,9 @@ func (t *thread) place(start address, size uint64, kind resident.Kind, d *device
 	if size > deviceBytes-d.used {
 		return nil, outOfMemory
 	}
-	a := &resident.Allocation{Address: start, Size: size, Kind: kind, Device: d.ordinal, Data: launch.Zeros(size)}
+	a := &resident.Allocation{Address: start, Size: size, Kind: kind, Device: d.ordinal, Data: launch.Fresh(size)}
 	d.used += size
-	t.memory.Add(a)
+	t.add(a)
 	return a, nil
 }
 
@@ -64,13 +65,22 @@ func (t *thread) allocateOnHost(size uint64, kind resident.Kind) (*resident.Allo
 		return nil, err
 	}
 	a := &resident.Allocation{Address: start, Size: size, Kind: kind, Device: t.device.ordinal}
-	t.memory.Add(a)
+	t.add(a)
 	return a, nil
+}
+
+func (t *thread) add(a *resident.Allocation) {
+	t.client.CatchFaults()
+	t.memory.Add(a)
+	if a.Size > 0 {
+		t.journal.Of(a).Made = t.begin(launch.Allocate)
+	}
 }
 
 // release keeps the addresses taken, so that they never come to mean another object.
 func (t *thread) release(a *resident.Allocation) {
 	t.memory.Remove(a)
+	t.journal.End(a, t.begin(launch.Free))
 	if from := t.pooled[a.Address]; from != nil {
 		from.used -= a.Size
 		delete(t.pooled, a.Address)
@@ -138,16 +148,39 @@ func (t *thread) malloc3D(out shim.Pointer[pitched], e extent) error {
 	return out.Set(pitched{a.Address, pitchOf(e.Width), e.Width, e.Height})
 }
 
+// freeNow waits for the device, as all but the stream-ordered forms do.
+func (t *thread) freeNow(start address) error {
+	if start != 0 {
+		t.journal.WaitForAll()
+	}
+	return t.free(start)
+}
+
 func (t *thread) free(start address) error {
 	if start == 0 {
 		return nil
 	}
 	a := t.memory.Find(start)
-	if a == nil || a.Address != start || a.Variable != nil || a.Kind == resident.Registered || a.Kind == resident.Heap {
-		return invalidValue
+	if a != nil && a.Address == start && a.Variable == nil && a.Kind != resident.Registered && a.Kind != resident.Heap {
+		t.release(a)
+		return nil
 	}
-	t.release(a)
-	return nil
+	var b journal.Builder
+	step := t.begin(launch.Free).Step()
+	step.To = b.Span(t.lifeAt(start), launch.Range{Offset: uint64(start)})
+	t.misused(b.End(step))
+	return invalidValue
+}
+
+// lifeAt returns the allocation, live or not, that an address was meant for, or nil for the host's plain memory.
+func (t *thread) lifeAt(at address) *journal.Life {
+	if a := t.memory.Find(at); a != nil {
+		return t.journal.Of(a)
+	}
+	if t.arena.issued(at) {
+		return cmp.Or(t.journal.Near(uint64(at), 0), t.journal.Near(uint64(at), spacing))
+	}
+	return t.journal.FreedOnHost(uint64(at))
 }
 
 func (t *thread) registerHost(start address, size uint64) error {
@@ -166,6 +199,7 @@ func (t *thread) unregisterHost(start address) error {
 	if a == nil || a.Address != start || a.Kind != resident.Registered {
 		return notRegistered
 	}
+	t.journal.WaitForAll()
 	t.release(a)
 	return nil
 }

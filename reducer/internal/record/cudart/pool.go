@@ -3,6 +3,9 @@ package cudart
 import (
 	"cmp"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
@@ -55,7 +58,14 @@ func (w allocation) run(t *thread) error {
 
 type deallocation struct{ start address }
 
-func (w deallocation) run(t *thread) error { return t.free(w.start) }
+func (w deallocation) run(t *thread) error {
+	if a := t.memory.Find(w.start); a != nil {
+		op, life := t.begin(launch.Free), t.journal.Of(a)
+		op.Uses = []journal.Use{{Life: life, Access: failure.Write, Addresses: launch.Ranges{life.Extent}}}
+		t.did(op)
+	}
+	return t.free(w.start)
+}
 
 func (t *thread) newAllocation(size uint64, from *pool) (allocation, error) {
 	if size > deviceBytes {

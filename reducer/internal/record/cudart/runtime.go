@@ -3,7 +3,7 @@
 // Each file has a part of the API: rows that name the functions, and the methods
 // that answer them. A function without a row ends the run as unknown. Work is done
 // at once, in the order in which it is asked for, which is one order that a GPU
-// may take; so streams matter only to a graph's capture.
+// may take. Package journal finds the work that streams leave unordered.
 package cudart
 
 import (
@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/keeper"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
@@ -24,7 +25,7 @@ type address = shim.Address
 var table = shim.NewTable[*thread](
 	statusRows, registerRows, moduleRows, offloadRows, deviceRows, contextRows, propertyRows,
 	memoryRows, pointerRows, poolRows, virtualRows, copyRows, fillRows, arrayRows, arrayCopyRows, textureRows,
-	functionRows, launchRows, resident.LaunchRows[*thread](), streamRows, eventRows, captureRows, graphRows, nodeRows, execRows,
+	functionRows, launchRows, resident.LaunchRows[*thread](), streamRows, eventRows, captureRows, graphRows, nodeRows, execRows, guardRows,
 )
 
 // Library returns the library that relays a program's calls to this package.
@@ -57,6 +58,12 @@ type process struct {
 	textures    map[address]*texture
 	lastTexture address
 
+	journal         journal.Journal
+	guards, lowered []guard // that are up, and that were when the call came
+	threads         int     // that have called
+	suspected       map[suspicion]bool
+	hasStreams      bool
+
 	fault status // as on a real device, it stays
 }
 
@@ -69,7 +76,7 @@ func (m Machine) start(ctx context.Context, host *shim.Process) *process {
 	p := &process{
 		Machine: m, ctx: ctx, host: host, code: resident.NewCode(host, m.Given),
 		managed: map[resident.Symbol]address{}, functions: map[resident.Symbol]*function{},
-		offloaded: map[address]address{}, pooled: map[address]*pool{}, textures: map[address]*texture{},
+		offloaded: map[address]address{}, pooled: map[address]*pool{}, textures: map[address]*texture{}, suspected: map[suspicion]bool{},
 	}
 	for ordinal := range m.Devices {
 		p.devices = append(p.devices, newDevice(ordinal))
@@ -87,8 +94,6 @@ func (p *process) Fork(host *shim.Process) shim.Session {
 // Unseen waits until the object's own runtime looks for a driver; see unanswered.
 func (*process) Unseen(*shim.Object) {}
 
-func (*process) End() {}
-
 // A thread is a thread of the program, and the receiver of its calls.
 type thread struct {
 	*process
@@ -101,11 +106,14 @@ type thread struct {
 	usedRuntime bool
 	lastError   status
 	captureMode int32
-	pending     []resident.Call // configured, and not yet launched
+	working     *stream         // whose work is being done
+	launchedAt  *shim.Stack     // where the launch under way was configured, if that was not in its own call
+	pending     []configuration // not yet launched
 	arguments   []address       // of cudaSetupArgument
 }
 
 func (p *process) Attach(client *shim.Thread) func(*shim.Request) uint64 {
+	p.threads++
 	return (&thread{process: p, client: client, device: p.devices[0]}).answer
 }
 
@@ -113,7 +121,13 @@ func (t *thread) answer(r *shim.Request) uint64 {
 	outer := t.request // a callback may call us
 	t.request = r
 	t.usedRuntime = t.usedRuntime || strings.HasPrefix(r.Name, "cuda")
-	defer func() { t.request = outer }()
+	t.lowerGuards()
+	defer func() {
+		t.request = outer
+		if outer == nil {
+			t.raiseGuards()
+		}
+	}()
 	if !table.Has(r.Name) {
 		return uint64(t.note(t.unanswered()))
 	}

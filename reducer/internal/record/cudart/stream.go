@@ -3,6 +3,7 @@ package cudart
 import (
 	"cmp"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
@@ -29,6 +30,8 @@ type stream struct {
 	ordinal  int32
 	flags    uint32
 	priority int32
+
+	order journal.Stream
 
 	capture *capture // or nil
 	tail    []*node  // what the next captured work depends on
@@ -59,26 +62,31 @@ func (t *thread) submit(handle address, w work) error {
 		s.tail = []*node{t.addNode(s.capture.graph, w, s.tail)}
 		return nil
 	}
-	return t.do(w)
-}
-
-func (t *thread) do(w work) error {
-	if err := t.settled(); err != nil {
-		return err
-	}
-	return w.run(t)
+	return t.do(s, w)
 }
 
 func (t *thread) createStream(out shim.Pointer[address], flags uint32, priority int32) error {
+	t.hasStreams = true
 	return out.Set(t.handles.add(&stream{ordinal: t.device.ordinal, flags: flags, priority: min(max(priority, greatestPriority), 0)}))
 }
 
 func (t *thread) waitForStream(handle address) error {
 	s, err := t.stream(handle)
-	if err == nil && s.capture != nil {
+	switch {
+	case err != nil:
+		return err
+	case s.capture != nil:
 		return unsupportedWhenCapturing
 	}
-	return cmp.Or(err, t.settled())
+	return t.do(s, hostWait{})
+}
+
+// A hostWait is the host's waiting for a stream.
+type hostWait struct{}
+
+func (hostWait) run(t *thread) error {
+	t.journal.Wait(t.working.order.Seen)
+	return nil
 }
 
 func streamField[T any](field func(*stream) T) any {
@@ -106,6 +114,7 @@ func (*thread) priorityRange(least, greatest shim.Pointer[int32]) error {
 type hostCall struct{ Function, Data address }
 
 func (w hostCall) run(t *thread) error {
+	t.journal.Wait(t.working.order.Seen) // as it may tell the host's threads
 	_, err := t.client.CallAside(w.Function, uint64(w.Data))
 	return err
 }
@@ -126,6 +135,7 @@ func (t *thread) addCallback(handle, function, data address) error {
 	case s.capture != nil:
 		return unsupportedWhenCapturing
 	}
+	_ = t.do(s, hostWait{})
 	_, err = t.client.CallAside(function, uint64(handle), uint64(t.fault), uint64(data))
 	return err
 }

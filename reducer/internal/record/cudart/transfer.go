@@ -2,8 +2,12 @@ package cudart
 
 import (
 	"bytes"
+	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/history"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
@@ -15,8 +19,7 @@ func line(size uint64) extent { return extent{size, 1, 1} }
 
 func (e extent) empty() bool { return e.Width == 0 || e.Height == 0 || e.Depth == 0 }
 
-// A region is where the rows of an extent lie. Addresses tell device memory from
-// the host's, so the direction that a program gives is not read.
+// A region is where the rows of an extent lie.
 type region struct {
 	start        address
 	pitch, slice uint64 // bytes from one row to the next, and from one plane to the next
@@ -33,37 +36,118 @@ func (r region) span(e extent) uint64 {
 	return min(e.Width, most) + min(product(e.Height-1, r.pitch), most) + min(product(e.Depth-1, r.slice), most)
 }
 
-// checkRegion refuses a region that is neither the host's nor inside one allocation.
-func (t *thread) checkRegion(r region, e extent) error {
-	if e.Height > 1 && r.pitch < e.Width {
-		t.Keeper.Doubt("the program copies or sets rows of %d bytes with a pitch of %d; the call fails", e.Width, r.pitch)
-		return invalidPitch
+// addresses returns the bytes of the rows.
+func (r region) addresses(e extent) (rows launch.Ranges) {
+	for row := range e.Height * e.Depth {
+		rows = rows.Plus(launch.Range{Offset: uint64(r.at(0, row%e.Height, row/e.Height).start), Size: e.Width})
 	}
-	a, size := t.memory.Find(r.start), r.span(e)
-	if a != nil && a.Kind == resident.Heap {
-		t.Keeper.Doubt("the program copies or sets memory that a kernel got from malloc, which the host cannot use; the call fails")
-		return invalidValue
+	return rows.Merged()
+}
+
+// A transfer is a copy, or without a source a fill.
+type transfer struct {
+	to, from  *region
+	extent    extent
+	direction launch.Direction
+}
+
+// check reports what is wrong with a transfer, and returns its op if it can be made.
+func (t *thread) check(tr transfer) (*journal.Op, error) {
+	op := t.begin(map[bool]launch.Action{true: launch.Fill, false: launch.Copy}[tr.from == nil])
+	// Lines and names are slow to find, so the call is first judged without them.
+	f := history.Misuse(t.historyOf(&journal.Builder{Nameless: true}, op, tr))
+	if f != nil && (f.Doubt == "" || t.isFirstSuspicion(f)) {
+		t.misused(t.historyOf(&journal.Builder{}, op, tr))
 	}
-	if !t.arena.issued(r.start) && r.start != 0 || a != nil && size <= a.Size-a.Offset(r.start) {
+	for _, r := range []*region{tr.to, tr.from} {
+		switch {
+		case r == nil:
+		case tr.extent.Height > 1 && r.pitch < tr.extent.Width:
+			return nil, invalidPitch
+		case f != nil && f.Doubt == "", t.arena.issued(r.start) && t.memory.Find(r.start) == nil:
+			return nil, invalidValue
+		case t.memory.Find(r.start) != nil:
+			access := map[bool]failure.Access{true: failure.Write, false: failure.Read}[r == tr.to]
+			op.Uses = append(op.Uses, journal.Use{Life: t.lifeAt(r.start), Access: access, Addresses: r.addresses(tr.extent)})
+		}
+	}
+	return op, nil
+}
+
+// A suspicion is a kind of suspect in the calls from one place.
+type suspicion struct {
+	kind   failure.Kind
+	caller address
+}
+
+func (t *thread) isFirstSuspicion(f *failure.Failure) bool {
+	s := suspicion{f.Kind, t.request.Caller}
+	isFirst := !t.suspected[s]
+	t.suspected[s] = true
+	return isFirst
+}
+
+func (t *thread) historyOf(b *journal.Builder, op *journal.Op, tr transfer) launch.History {
+	spanOf := func(r *region) *launch.Span {
+		if r == nil {
+			return nil
+		}
+		life := t.lifeAt(r.start)
+		if life != nil && life.Kind == resident.Registered && life.Extent.End()-uint64(r.start) < r.span(tr.extent) {
+			life = nil // the host's memory goes on behind it
+		}
+		span := b.Span(life, launch.Range{Offset: uint64(r.start), Size: r.span(tr.extent)})
+		if tr.extent.Height > 1 {
+			span.Width, span.Pitch = tr.extent.Width, r.pitch
+		}
+		return span
+	}
+	step := b.Step(op)
+	step.To, step.From, step.Direction = spanOf(tr.to), spanOf(tr.from), tr.direction
+	if tr.from != nil && !t.arena.issued(tr.to.start) {
+		step.Unwritten = t.firstUnwritten(*tr.from, tr.extent)
+	}
+	return b.End(step)
+}
+
+func (t *thread) firstUnwritten(r region, e extent) *launch.Range {
+	const searched = 1 << 12 // ranges
+	a := t.memory.Find(r.start)
+	if a == nil || a.Data == nil || a.Data.Mask() == nil || r.span(e) > a.Size-a.Offset(r.start) || e.Height > 1 && r.pitch < e.Width {
 		return nil
 	}
-	t.Keeper.Doubt("the program copies or sets %d bytes at %#x, which is not inside an allocation; the call fails", size, r.start)
-	return invalidValue
+	r.start -= a.Address
+	if first := a.Data.UnwrittenIn(launch.Range{Offset: uint64(r.start), Size: r.span(e)}, searched).Shared(r.addresses(e)...); first.Size > 0 {
+		return &first
+	}
+	return nil
+}
+
+// overran reports a copy that does not fit a variable or an array.
+func (t *thread) overran(life *journal.Life, addresses launch.Range) {
+	var b journal.Builder
+	step := t.begin(launch.Copy).Step()
+	if strings.Contains(t.request.Name, "From") {
+		step.From = b.Span(life, addresses)
+	} else {
+		step.To = b.Span(life, addresses)
+	}
+	t.misused(b.End(step))
 }
 
 // writeRows fills a region piece by piece. Source is given each piece's place in the extent, and its size.
-func (t *thread) writeRows(to region, e extent, source func(x, y, z, size uint64) ([]byte, error)) error {
+func (t *thread) writeRows(to region, e extent, source func(x, y, z, size uint64) (launch.Patch, error)) error {
 	var patches []launch.Patch
 	var gathered uint64
 	for row := range e.Height * e.Depth {
 		y, z := row%e.Height, row/e.Height
 		for x := uint64(0); x < e.Width; x += resident.ChunkBytes {
-			data, err := source(x, y, z, min(resident.ChunkBytes, e.Width-x))
+			patch, err := source(x, y, z, min(resident.ChunkBytes, e.Width-x))
 			if err != nil {
 				return err
 			}
-			patches = append(patches, launch.Patch{Offset: uint64(to.at(x, y, z).start - to.start), Bytes: data})
-			gathered += uint64(len(data))
+			patch.Offset = uint64(to.at(x, y, z).start - to.start)
+			patches, gathered = append(patches, patch), gathered+uint64(len(patch.Bytes))
 			if gathered >= resident.ChunkBytes {
 				t.write(to.start, patches)
 				patches, gathered = nil, 0
@@ -74,12 +158,13 @@ func (t *thread) writeRows(to region, e extent, source func(x, y, z, size uint64
 	return nil
 }
 
-func (t *thread) read(from address, size uint64) ([]byte, error) {
+func (t *thread) read(from address, size uint64) (launch.Patch, error) {
 	if t.arena.issued(from) {
 		a := t.memory.Find(from)
-		return a.Data.Read(a.Offset(from), size), nil
+		return a.Data.Cut(a.Offset(from), size), nil
 	}
-	return shim.At[byte](t.client, from).Slice(size)
+	data, err := shim.At[byte](t.client, from).Slice(size)
+	return launch.Patch{Bytes: data}, err
 }
 
 // write applies patches whose offsets count from an address.
@@ -94,30 +179,35 @@ func (t *thread) write(start address, patches []launch.Patch) {
 	for i, patch := range patches {
 		patches[i].Offset += a.Offset(start)
 		t.memory.NoteEscapes(patch.Bytes)
+		t.journal.Displace(max(uint64(len(patch.Bytes)), min(a.Size, launch.PageSize)/uint64(len(patches))))
 	}
 	a.Data, a.Changed = a.Data.Patched(patches...), true
 }
 
 // A copying is work that copies memory.
 type copying struct {
-	to, from region
-	extent   extent
+	to, from  region
+	extent    extent
+	direction launch.Direction
 }
 
 func linearCopy(to, from address, size uint64) copying {
-	return copying{region{start: to}, region{start: from}, line(size)}
+	return copying{to: region{start: to}, from: region{start: from}, extent: line(size)}
 }
 
 func (w copying) run(t *thread) error {
 	if w.extent.empty() {
 		return nil
 	}
-	for _, r := range []region{w.to, w.from} {
-		if err := t.checkRegion(r, w.extent); err != nil {
-			return err
-		}
+	op, err := t.check(transfer{&w.to, &w.from, w.extent, w.direction})
+	if err != nil {
+		return err
 	}
-	return t.writeRows(w.to, w.extent, func(x, y, z, size uint64) ([]byte, error) { return t.read(w.from.at(x, y, z).start, size) })
+	t.did(op)
+	if t.lifeAt(w.to.start) == nil { // a copy to plain memory is never asynchronous
+		t.journal.Wait(t.working.order.Seen)
+	}
+	return t.writeRows(w.to, w.extent, func(x, y, z, size uint64) (launch.Patch, error) { return t.read(w.from.at(x, y, z).start, size) })
 }
 
 // A filling is work that repeats a pattern of 1, 2, 4 or 8 bytes.
@@ -131,14 +221,17 @@ func (w filling) run(t *thread) error {
 	if w.extent.empty() {
 		return nil
 	}
-	if err := t.checkRegion(w.to, w.extent); err != nil {
+	op, err := t.check(transfer{to: &w.to, extent: w.extent})
+	if err != nil {
 		return err
 	}
+	t.did(op)
 	a := t.memory.Find(w.to.start)
 	if a != nil && a.Data != nil && w.extent == line(a.Size) && len(bytes.Trim(w.pattern, "\x00")) == 0 {
 		a.Data, a.Changed = launch.Zeros(a.Size), true // which costs no memory
+		t.journal.Displace(a.Size)
 		return nil
 	}
 	chunk := bytes.Repeat(w.pattern, int(min(w.extent.Width, resident.ChunkBytes))/len(w.pattern))
-	return t.writeRows(w.to, w.extent, func(_, _, _, size uint64) ([]byte, error) { return chunk[:size], nil })
+	return t.writeRows(w.to, w.extent, func(_, _, _, size uint64) (launch.Patch, error) { return launch.Patch{Bytes: chunk[:size]}, nil })
 }

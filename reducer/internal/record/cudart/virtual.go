@@ -92,7 +92,7 @@ func pagesOf(data *launch.Bytes) [][]byte {
 func (t *thread) placePages(start address, pages [][]byte, d *device) error {
 	a, err := t.place(start, uint64(len(pages))*launch.PageSize, resident.Linear, d)
 	if err == nil {
-		a.Data = launch.BytesOfPages(a.Size, pages)
+		a.Data, t.journal.Of(a).Made = launch.BytesOfPages(a.Size, pages), nil // which cudaFree does not free
 	}
 	return err
 }

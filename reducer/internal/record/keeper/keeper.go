@@ -27,6 +27,9 @@ type Choice struct {
 	Kernel string
 	Launch int
 	OnGPU  bool
+
+	Strict, KeepGoing bool
+	Ignore            []launch.Rule
 }
 
 // A Verdict is what became of the launches.
@@ -36,6 +39,10 @@ type Verdict struct {
 	// Failure describes the first launch that failed, and Finding is its report.
 	Failure string
 	Finding *report.Report
+	// Likely says that this is only a suspect, of a program that failed by itself.
+	Likely bool
+	// Others are the failures after the first.
+	Others, Suspects []Finding
 	// Unknown names the first thing that could not be judged, and says why.
 	Unknown string
 	// Doubts are the first few things that neither failed a launch nor let the run pass.
@@ -47,12 +54,14 @@ type Keeper struct {
 	Choice
 	Warnings io.Writer // or nil
 
-	mu       sync.Mutex
-	verdict  Verdict
-	matching int    // launches of Choice.Kernel
-	standby  *Entry // written in case it fails, and to be removed if nothing does
-	err      error  // that makes the recording useless
-	unseen   error  // why there may be launches that we miss
+	mu        sync.Mutex
+	verdict   Verdict
+	matching  int           // launches of Choice.Kernel
+	standby   *Entry        // written in case it fails, and to be removed if nothing does
+	err       error         // that makes the recording useless
+	passed    []launch.Rule // the failures that the run has gone past
+	likeliest *Finding      // of the suspects
+	unseen    error         // why there may be launches that we miss
 }
 
 // An Entry is one launch of the program.
@@ -64,6 +73,9 @@ type Entry struct {
 	number int
 	kernel string
 }
+
+// Number counts the launch among those of the recording, from 1.
+func (e *Entry) Number() int { return e.number }
 
 func (e *Entry) String() string {
 	return fmt.Sprintf("launch %d, of %s", e.number, prose.Code(gpu.SourceName(e.kernel)))
@@ -97,11 +109,11 @@ func (k *Keeper) Starting(e *Entry) {
 		k.keep(e)
 	case k.wantsFailure() && k.OnGPU && len(k.verdict.Cases) == 0:
 		k.standby = e
-		k.write(k.Dir, e)
+		k.write(k.Dir, &cases.Case{Launch: e.Launch})
 	}
 }
 
-// Failed is told of a launch that failed, with its report.
+// Failed is told of a launch that failed on a GPU, with its report.
 func (k *Keeper) Failed(e *Entry, how string, finding *report.Report) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -172,17 +184,21 @@ func (k *Keeper) keep(e *Entry) {
 	if k.All {
 		dir = filepath.Join(dir, fmt.Sprintf("%06d-%.60s", e.number, unsafeInName.ReplaceAllString(gpu.SourceName(e.kernel), "_")))
 	}
-	if e == k.standby && k.err == nil || k.write(dir, e) {
+	if e == k.standby && k.err == nil || k.write(dir, &cases.Case{Launch: e.Launch}) {
 		k.verdict.Cases = append(k.verdict.Cases, dir)
 	}
 	k.standby = nil
 }
 
-func (k *Keeper) write(dir string, e *Entry) bool {
+func (k *Keeper) write(dir string, c *cases.Case) bool {
 	if k.Dir == "" {
 		return false
 	}
-	err := caseio.Write(dir, &cases.Case{Launch: e.Launch.Unpinned(), Sources: sourcesOf(e.Launch.Module)}, nil)
+	c = &cases.Case{Launch: c.Launch, History: c.History, Sources: sourcesOf(c)}
+	if c.Launch != nil {
+		c.Launch = c.Launch.Unpinned()
+	}
+	err := caseio.Write(dir, c, nil)
 	k.err = cmp.Or(k.err, err)
 	return err == nil
 }

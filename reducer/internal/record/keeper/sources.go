@@ -4,32 +4,52 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
 const maxSourceBytes = 16 << 20 // that a case may hold
 
-// sourcesOf reads the files that the module's instructions come from, where the
-// compiler saw them. Other headers stay out of the case.
-func sourcesOf(m *ir.Module) map[string][]byte {
+// sourcesOf reads the files that a case's instructions and calls come from.
+func sourcesOf(c *cases.Case) map[string][]byte {
+	sources := map[string][]byte{}
+	if c.Launch != nil {
+		addModuleSources(sources, c.Launch.Module)
+	}
+	for _, s := range c.History {
+		addSource(sources, s.At.File, s.At.File)
+		addSource(sources, s.In.File, s.In.File)
+		if s.Launch != nil {
+			addModuleSources(sources, s.Launch.Module)
+		}
+	}
+	return sources
+}
+
+// addModuleSources reads files where the compiler saw them. Headers without an instruction stay out of the case.
+func addModuleSources(sources map[string][]byte, m *ir.Module) {
 	quoted := map[string]bool{}
 	for in := range m.Instrs() {
 		for _, at := range in.Locations() {
 			quoted[at.File] = true
 		}
 	}
-	sources := map[string][]byte{}
 	for _, file := range m.SourceFiles() {
 		path := file.Name
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(file.Directory, path)
 		}
-		if info, err := os.Stat(path); err != nil || !quoted[file.Name] || file.Text != "" || !info.Mode().IsRegular() || info.Size() > maxSourceBytes {
-			continue
-		}
-		if text, err := os.ReadFile(path); err == nil {
-			sources[file.Name] = text
+		if quoted[file.Name] && file.Text == "" {
+			addSource(sources, file.Name, path)
 		}
 	}
-	return sources
+}
+
+func addSource(sources map[string][]byte, name, path string) {
+	if info, err := os.Stat(path); err != nil || sources[name] != nil || !info.Mode().IsRegular() || info.Size() > maxSourceBytes {
+		return
+	}
+	if text, err := os.ReadFile(path); err == nil {
+		sources[name] = text
+	}
 }

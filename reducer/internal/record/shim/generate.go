@@ -20,8 +20,8 @@ func (k *Kind) sources() map[string]string {
 }
 
 func (k *Kind) protocolHeader() string {
-	return fmt.Sprintf("enum { %s };\nenum { WORDS = %d };\n#define HOST_SYMBOLS %s\n#define SOCKET_VARIABLE %q\n",
-		strings.Join(operationNames[:], ", "), len(Words{}), strings.Join(hostSymbols[:], ", "), k.variable)
+	return fmt.Sprintf("enum { %s };\nenum { WORDS = %d };\n#define HOST_SYMBOLS %s\n#define SOCKET_VARIABLE %q\n#define FAULT %q\n",
+		strings.Join(operationNames[:], ", "), len(Words{}), strings.Join(hostSymbols[:], ", "), k.variable, Fault)
 }
 
 func (k *Kind) entryPoints() string {

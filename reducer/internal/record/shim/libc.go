@@ -21,12 +21,15 @@ const (
 	libcStdout
 	libcDlopen
 	libcDlsym
+	libcBacktrace
 	patchedEntry
+	catchFaults
 )
 
 var hostSymbols = [...]string{
 	libcMalloc: "malloc", libcFree: "free", libcMmap: "mmap", libcMprotect: "mprotect", libcMadvise: "madvise", libcStrlen: "strlen",
 	libcRealpath: "realpath", libcFwrite: "fwrite", libcStdout: "stdout", libcDlopen: "dlopen", libcDlsym: "dlsym", patchedEntry: "patched_entry",
+	libcBacktrace: "backtrace", catchFaults: "catch_faults",
 }
 
 // These are Linux's, whatever system this is compiled for.
@@ -93,9 +96,44 @@ func (t *Thread) Map(size uint64) (Address, error) {
 	return Address(address), err
 }
 
-// Discard gives the pages of a Map back to the system, and keeps their addresses taken.
+// Discard gives the pages of a Map back to the system. Their addresses stay taken, and fault.
 func (t *Thread) Discard(address Address, size uint64) {
 	_, _ = t.libc(libcMadvise, uint64(address), size, madvDontNeed) // at worst the pages stay
+	t.Protect(address, size, NoAccess)
+}
+
+// A Protection says what the program may do with some pages.
+type Protection uint64
+
+// The values of Protection.
+const (
+	NoAccess  Protection = 0
+	ReadOnly  Protection = protRead
+	ReadWrite Protection = protRead | protWrite
+)
+
+// Protect changes what the program may do with pages of a Map.
+func (t *Thread) Protect(address Address, size uint64, p Protection) {
+	_, _ = t.libc(libcMprotect, uint64(address), size, uint64(p)) // at worst an access goes unseen
+}
+
+// IsMapped reports whether an address is one of the process's own.
+func (t *Thread) IsMapped(address Address) bool {
+	const madvNormal = 0
+	status, err := t.libc(libcMadvise, uint64(address)&^uint64(os.Getpagesize()-1), 1, madvNormal)
+	return err == nil && int32(status) == 0
+}
+
+// Fault is the name of the request that a bad access makes once CatchFaults has been
+// called. It has the address, and its result says whether to try the access again.
+const Fault = "gpu_reduce_fault"
+
+// CatchFaults has the process tell us of its bad accesses.
+func (t *Thread) CatchFaults() {
+	if !t.Process.catchesFaults {
+		t.Process.catchesFaults = true
+		_, _ = t.libc(catchFaults) // a process that is gone has none
+	}
 }
 
 // ReadFile reads a file that the program names, from its own working directory.

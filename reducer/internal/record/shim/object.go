@@ -47,6 +47,7 @@ func (t *Thread) loaded(path string, base Address) {
 	if providerName.MatchString(filepath.Base(path)) && !slices.Contains(p.providers, path) && !p.server.kind.made(path) {
 		p.providers = append(p.providers, path)
 	}
+	p.mapped = append(p.mapped, mapping{base, &lineTable{path: path}})
 	file := p.server.files.read(path)
 	p.cuda = max(p.cuda, file.cuda)
 	p.BuiltWithSDK = p.BuiltWithSDK || file.sdk

@@ -18,6 +18,7 @@ type Request struct {
 	Caller Address // where the call returns to
 
 	thread *Thread
+	stack  Stack
 	hook   hook // zero unless the function is one of a static runtime
 }
 
@@ -58,14 +59,17 @@ type Process struct {
 	threads int // guarded by the server's lock
 	symbols []Address
 
-	mu        sync.Mutex
-	current   *Thread
-	cuda      int // the major version of the runtime that it was built for, or 0
-	objects   []*Object
-	providers []string         // paths of the shared runtimes and drivers
-	hooks     map[Address]hook // by what they pass to patched_entry
-	hidden    map[string]Address
-	strings   map[string]Address
+	mu            sync.Mutex
+	current       *Thread
+	cuda          int // the major version of the runtime that it was built for, or 0
+	objects       []*Object
+	mapped        []mapping
+	stackBuffer   Address
+	catchesFaults bool
+	providers     []string         // paths of the shared runtimes and drivers
+	hooks         map[Address]hook // by what they pass to patched_entry
+	hidden        map[string]Address
+	strings       map[string]Address
 }
 
 // ReadAt reads the host's memory through the thread whose call is being answered.
@@ -163,6 +167,7 @@ func (s *Server) begin(p *Process, parentID uint64) {
 	defer parent.mu.Unlock()
 	p.BuiltWithSDK, p.cuda, p.hooks = parent.BuiltWithSDK, parent.cuda, maps.Clone(parent.hooks)
 	p.objects, p.providers = slices.Clone(parent.objects), slices.Clone(parent.providers)
+	p.mapped, p.catchesFaults = slices.Clone(parent.mapped), parent.catchesFaults
 	p.session = parent.session.Fork(p)
 }
 

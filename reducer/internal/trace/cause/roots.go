@@ -51,7 +51,7 @@ func Locate(t *trace.Trace, f *failure.Failure) (Roots, bool) {
 		if roots.Guards = loopDecisions(t, t.Event(roots.Site).Thread); len(roots.Guards) > 0 {
 			roots.Site = roots.Guards[0] // where the emulator stopped the thread is chance
 		}
-	case failure.WrongResult, failure.Poison:
+	case failure.WrongResult, failure.Poison, failure.NotFinite, failure.IndexWrap:
 		roots.WrongValue = true
 	case failure.UseAfterFree, failure.DoubleFree:
 		if f.Other != nil && threadOf(t, f.Other) != nil {
@@ -88,6 +88,16 @@ func eventOf(t *trace.Trace, f *failure.Failure) trace.ID {
 		return t.Last(thread, touches)
 	case failure.Poison: // which stops no thread
 		return t.Last(thread, func(_ trace.ID, e *trace.Event) bool { return e.Instr == f.Instr })
+	case failure.NotFinite, failure.IndexWrap:
+		return t.First(thread, func(id trace.ID, e *trace.Event) bool {
+			return e.Instr == f.Instr && (e.Instr.Type().Kind == ir.VectorType || t.Value(id).Bits == f.Result)
+		})
+	}
+	switch f.Doubt { // nor does a suspect
+	case failure.Tolerated:
+		return t.First(thread, touches)
+	case failure.Ended:
+		return t.First(thread, func(_ trace.ID, e *trace.Event) bool { return e.Instr == f.Instr && e.Interval >= f.Interval })
 	}
 	return t.Last(thread, func(_ trace.ID, e *trace.Event) bool { return e.Phase == emulator.Failed })
 }

@@ -2,10 +2,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,6 +84,7 @@ static bool converse(struct message m, const void *payload, word *result) {
 }
 
 static word patched_entry(EACH_WORD(PARAMETER), double hook);
+static void catch_faults(void);
 
 static void hang_up(void *unused) {
   close(recorder);
@@ -149,6 +152,28 @@ static word patched_entry(EACH_WORD(PARAMETER), double hook) {
   word bits;
   memcpy(&bits, &hook, sizeof bits);
   return ask("", bits, WORDS_GIVEN, __builtin_return_address(0));
+}
+
+static struct sigaction before_ours;
+
+// A fault that the recorder does not cure happens again, under the handler that was there before.
+static void on_fault(int number, siginfo_t *info, void *context) {
+  mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
+#ifdef __aarch64__
+  void *instruction = (void *)registers->pc;
+#else
+  void *instruction = (void *)registers->gregs[REG_RIP];
+#endif
+  word words[WORDS] = {(word)info->si_addr};
+  bool was_sent = info->si_code <= 0;
+  if (!was_sent && ask(FAULT, 0, words, instruction)) return;
+  sigaction(number, &before_ours, NULL);
+  if (was_sent) raise(number);
+}
+
+static void catch_faults(void) {
+  struct sigaction ours = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+  sigaction(SIGSEGV, &ours, &before_ours);
 }
 
 static int announce(struct dl_phdr_info *object, size_t size, void *position) {
