@@ -55,11 +55,16 @@ func (f *Failure) Rule() launch.Rule {
 func (f *Failure) IsIgnored(rules []launch.Rule) bool {
 	return slices.ContainsFunc(rules, func(r launch.Rule) bool {
 		isThere := func(at ir.Location) bool {
-			return (r.Line == 0 || r.Line == at.Line) && strings.HasSuffix("/"+slashed(at.File), "/"+strings.TrimLeft(slashed(r.File), "/"))
+			return (r.Line == 0 || r.Line == at.Line) && (endsWith(at.File, r.File) || endsWith(r.File, at.File))
 		}
 		isAtParty := func(party *Failure) bool { return party != nil && slices.ContainsFunc(party.Stack, isThere) }
 		return r.Kind == string(f.Kind) && (r.File == "" || isAtParty(f) || isAtParty(f.Other) || isAtParty(f.Cause))
 	})
+}
+
+// endsWith compares whole names. A module may know less of a file's path than a rule gives, or more.
+func endsWith(file, end string) bool {
+	return strings.HasSuffix("/"+slashed(file), "/"+strings.TrimLeft(slashed(end), "/"))
 }
 
 func slashed(file string) string { return path.Clean(strings.ReplaceAll(file, `\`, "/")) }

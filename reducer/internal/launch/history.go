@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"path"
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -62,15 +63,25 @@ type Step struct {
 
 // A Line is a place in the source. Without debug information it has only a function.
 type Line struct {
-	File     string `json:"file,omitzero"`
-	Line     int    `json:"line,omitzero"`
-	Function string `json:"function,omitzero"`
+	File      string `json:"file,omitzero"`
+	Directory string `json:"directory,omitzero"`
+	Line      int    `json:"line,omitzero"`
+	Function  string `json:"function,omitzero"`
 }
 
-// LineOf drops what a Line has no room for.
-func LineOf(at ir.Location) Line { return Line{at.File, at.Line, at.Function} }
+// LineOf names a file without its folder, as the lines of PTX do.
+func LineOf(at ir.Location) Line {
+	l := Line{File: at.File, Line: at.Line, Function: at.Function}
+	if path.IsAbs(at.File) {
+		l.Directory, l.File = path.Dir(at.File), path.Base(at.File)
+	}
+	return l
+}
 
-// Location is the inverse of LineOf.
+// Path returns the file as the compiler saw it.
+func (l Line) Path() string { return path.Join(l.Directory, l.File) }
+
+// Location leaves out the folder.
 func (l Line) Location() ir.Location {
 	return ir.Location{File: l.File, Line: l.Line, Function: l.Function}
 }

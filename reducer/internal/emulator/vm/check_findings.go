@@ -84,7 +84,16 @@ func (c *core) confirmFindings() {
 			stoppedShort = stoppedShort || f.Kind != failure.Uninitialized && f.Kind != failure.DataRace
 		}
 	}
-	c.findings = kept
+	c.findings = divergenceFirst(kept)
+}
+
+// divergenceFirst puts a divergent barrier before the races of the threads that skipped it.
+func divergenceFirst(findings []*finding) []*finding {
+	i := slices.IndexFunc(findings, func(f *finding) bool { return f.Kind != failure.DataRace })
+	if i <= 0 || findings[i].Kind != failure.Divergence || findings[i].Doubt != "" || findings[i].Interval != findings[0].Interval {
+		return findings
+	}
+	return slices.Concat(findings[i:i+1], findings[:i], findings[i+1:])
 }
 
 // excusePeek reports whether a race is no failure since its read is a peek. One before

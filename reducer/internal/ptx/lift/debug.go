@@ -34,11 +34,11 @@ func (d *debugInfo) node(format string, args ...any) string {
 	return d.byText[text]
 }
 
-// file names a file without its folder, unless another has that name.
+// file names a file without its folder, unless another has that name, or that shows it to be the toolkit's.
 func (d *debugInfo) file(full string) string {
 	full = path.Clean(strings.ReplaceAll(full, `\`, "/"))
 	folder, name := path.Dir(full), path.Base(full)
-	if other, taken := d.pathsByName[name]; taken && other != full {
+	if other, taken := d.pathsByName[name]; taken && other != full || gpu.IsToolkitFile(full) {
 		folder, name = "", full
 	}
 	d.pathsByName[name] = full

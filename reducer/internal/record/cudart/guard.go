@@ -86,10 +86,7 @@ func (t *thread) faulted(at address) (retry uint32, err error) {
 	op := t.begin(launch.Touch)
 	op.Call = ""
 	if guarded < 0 {
-		var b journal.Builder
-		step := op.Step()
-		step.To = b.Span(life, touched)
-		t.misused(b.End(step))
+		t.misused(journal.Touch(op, life, touched))
 		return 0, nil
 	}
 	if life != nil {

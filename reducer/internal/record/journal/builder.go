@@ -1,13 +1,10 @@
 package journal
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"os"
-	"regexp"
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -41,7 +38,27 @@ func (b *Builder) Step(op *Op) launch.Step {
 }
 
 // End returns the history, with some last steps.
-func (b *Builder) End(last ...launch.Step) launch.History { return append(b.steps, last...) }
+func (b *Builder) End(last ...launch.Step) launch.History {
+	h := append(b.steps, last...)
+	paths := map[string]string{}
+	for i := range h {
+		at := &h[i].At
+		paths[at.File] = cmp.Or(paths[at.File], at.Path())
+		if paths[at.File] != at.Path() { // two files have that name
+			at.File, at.Directory = at.Path(), ""
+		}
+	}
+	return h
+}
+
+// Touch returns the history of the host's own access to an allocation.
+func Touch(op *Op, life *Life, addresses launch.Range) launch.History {
+	var b Builder
+	step := op.Step()
+	step.To = b.Span(life, addresses)
+	step.At = nearestUse(step.At, b.steps[0].Variable)
+	return b.End(step)
+}
 
 // Span names addresses of an allocation, or for nil of the host's plain memory.
 func (b *Builder) Span(life *Life, addresses launch.Range) *launch.Span {
@@ -77,24 +94,6 @@ func (b *Builder) Mention(life *Life, name string) string {
 		b.steps = append(b.steps, freed)
 	}
 	return name
-}
-
-var allocatedInto = regexp.MustCompile(`[aA]lloc\w*\s*\(\s*(?:\([\w\s*]+\)|\w+_cast<[^>]*>\s*\()?\s*\(?\s*&\s*\(?([\w.\[\]]+(?:->[\w.\[\]]+)*)`)
-
-// variableAt reads the variable of a call such as cudaMalloc(&d_x, n) from the source, or returns "".
-func variableAt(at launch.Line) string {
-	if at.File == "" {
-		return ""
-	}
-	text, _ := os.ReadFile(at.File) // the source may be elsewhere
-	lines := bytes.Split(text, []byte("\n"))
-	if at.Line < 1 || at.Line > len(lines) {
-		return ""
-	}
-	if calls := allocatedInto.FindAllSubmatch(lines[at.Line-1], -1); len(calls) == 1 {
-		return string(calls[0][1])
-	}
-	return ""
 }
 
 // How far the values of a failure are followed back.

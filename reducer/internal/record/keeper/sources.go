@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -17,8 +18,8 @@ func sourcesOf(c *cases.Case) map[string][]byte {
 		addModuleSources(sources, c.Launch.Module)
 	}
 	for _, s := range c.History {
-		addSource(sources, s.At.File, s.At.File)
-		addSource(sources, s.In.File, s.In.File)
+		addSource(sources, s.At.File, s.At.Path())
+		addSource(sources, s.In.File, s.In.Path())
 		if s.Launch != nil {
 			addModuleSources(sources, s.Launch.Module)
 		}
@@ -26,7 +27,7 @@ func sourcesOf(c *cases.Case) map[string][]byte {
 	return sources
 }
 
-// addModuleSources reads files where the compiler saw them. Headers without an instruction stay out of the case.
+// addModuleSources reads files where the compiler saw them. The toolkit's headers, and those without an instruction, stay out of the case.
 func addModuleSources(sources map[string][]byte, m *ir.Module) {
 	quoted := map[string]bool{}
 	for in := range m.Instrs() {
@@ -39,7 +40,7 @@ func addModuleSources(sources map[string][]byte, m *ir.Module) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(file.Directory, path)
 		}
-		if quoted[file.Name] && file.Text == "" {
+		if quoted[file.Name] && file.Text == "" && !gpu.IsToolkitFile(path) {
 			addSource(sources, file.Name, path)
 		}
 	}
