@@ -52,7 +52,7 @@ func (o Options) driver() task.Driver {
 		Find:    func(_ context.Context, t *task.Task) (task.Bug, error) { return nil, o.misfit(t.Case) },
 	}
 	allowPrograms := o.AllowPrograms || os.Getenv("GPU_REDUCE_UNTRUSTED") != "1"
-	d.Modes = append([]task.Mode{kernel.HostMode(), refusal, program.Mode(allowPrograms), compiler.Mode(o.Command)}, kernel.Modes(o.forLaunches())...)
+	d.Modes = append([]task.Mode{refusal, kernel.HostMode(), program.Mode(allowPrograms), compiler.Mode(o.Command)}, kernel.Modes(o.forLaunches())...)
 	return d
 }
 
@@ -60,6 +60,9 @@ func (o Options) driver() task.Driver {
 func (o Options) misfit(c *cases.Case) error {
 	if c.Launch != nil {
 		return o.Validate()
+	}
+	if c.Command == nil && (o.Property != "" || !o.inEmulator() || len(o.Command) > 0) {
+		return errors.New("--on, --property and a command are for launches, and this case holds only the host's calls; leave them out")
 	}
 	if o.Property != "" || !o.inEmulator() {
 		return errors.New("--on and --property are for launches, and this case runs a command; leave them out")

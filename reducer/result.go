@@ -63,7 +63,7 @@ func (r *Result) Save(dir, caseURL string) error {
 		reduced = r.Reduced.c
 		if reduced.Launch != nil {
 			page.IR = reduced.Launch.Module.String()
-		} else {
+		} else if reduced.Command != nil {
 			page.Input, page.IR = reduced.InputName(), string(reduced.Files[reduced.InputName()])
 		}
 	}

@@ -101,12 +101,15 @@ func TestRebuiltCorpusGivesItsKinds(t *testing.T) {
 		l := load(t, dir)
 		recordedFor := l.Module.Triple
 		eachBuild(t, []string{"-O0", "-O1", "-O3"}, func(t *testing.T, target, level string) {
+			l.Strict = false
 			kind, ported := want.Kind, !strings.HasPrefix(recordedFor, target)
 			switch name := filepath.Base(dir); {
 			case ported && name == "embedding-assert":
 				t.Skip("the corpus has no assert for this target")
 			case ported && name == "argmax-uninit": // its idle warp shares a 64-lane wave with a busy one
 				kind = "none"
+			case ported && name == "rmsnorm-misaligned": // which AMD's GPUs allow, so it is only a suspect
+				l.Strict = true
 			}
 			l.Module = clang(t, slices.Concat(gpuFlags[target], []string{level, "-ffp-contract=off", filepath.Join(dir, "kernel.cu")})...)
 			if got := truthOf(run(t, l, emulator.Options{Jobs: 2}).Failure()); got.Kind != kind {

@@ -39,6 +39,9 @@ func deed(f *failure.Failure) string {
 	case failure.Misaligned:
 		return fmt.Sprintf("%s at %s, which is not aligned to %d", access, inside(f), f.Align)
 	case failure.UseAfterReturn:
+		if f.Object.Storage == failure.NoStorage {
+			return access + " of the stack, where only a function that has returned had its variables"
+		}
 		return fmt.Sprintf("%s of %s after its function has returned", access, objectOf(f))
 	case failure.UseAfterFree:
 		return fmt.Sprintf("%s at %s after it was freed", access, inside(f))

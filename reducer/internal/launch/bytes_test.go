@@ -15,7 +15,7 @@ func TestBytesBehaveLikeASlice(t *testing.T) {
 	model, b := make([]byte, size), Zeros(size)
 	for range 20 {
 		offset := uint64(random.IntN(3)*2*PageSize + PageSize - random.IntN(50)) // near the edge of a page
-		patch := Patch{offset, bytes.Repeat([]byte{byte(random.IntN(3))}, random.IntN(100))}
+		patch := Patch{Offset: offset, Bytes: bytes.Repeat([]byte{byte(random.IntN(3))}, random.IntN(100))}
 		earlier, earlierModel := b, bytes.Clone(model)
 		b = b.Patched(patch)
 		copy(model[offset:], patch.Bytes)
@@ -29,7 +29,7 @@ func TestBytesBehaveLikeASlice(t *testing.T) {
 			t.Fatalf("its patches differ at %d", at)
 		}
 	}
-	if at, differ := b.FirstDifference(b.Patched(Patch{size - 1, []byte{9}})); !differ || at != size-1 {
+	if at, differ := b.FirstDifference(b.Patched(Patch{Offset: size - 1, Bytes: []byte{9}})); !differ || at != size-1 {
 		t.Errorf("got a difference at %d, %v", at, differ)
 	}
 }

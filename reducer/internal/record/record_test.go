@@ -153,8 +153,8 @@ func TestMemoryOfTheEmulatedDevice(t *testing.T) {
 	}{
 		"chain":    {output: "7 0\n"},
 		"symbol":   {output: "12 0\n"},
-		"copy":     {output: "not inside an allocation; the call fails\n1\n"},
-		"shape":    {output: "of 2048 x 1 x 1 threads; the call fails\n9 0\n"},
+		"copy":     {output: "1\n", failure: "`memory.cu:28` has `cudaMemset` write 5 bytes"},
+		"shape":    {output: "9 0\n", failure: "`memory.cu:30` launches `bump` with 2048 threads"},
 		"freed":    {output: "700\n", failure: "launch 1, of `follow`", pinned: true},
 		"host":     {output: "700\n", failure: "launch 1, of `bump`"},
 		"too-much": {output: "2\n"},
@@ -162,7 +162,7 @@ func TestMemoryOfTheEmulatedDevice(t *testing.T) {
 		s, output := run(t, record.Options{NoGPU: true}, app, scenario)
 		if !strings.HasSuffix(output, want.output) || !strings.HasPrefix(s.Failure, want.failure) || (s.Failure == "") != (want.failure == "") || s.Unknown != "" {
 			t.Errorf("%s printed %q; %+v", scenario, output, s)
-		} else if want.failure != "" && (onlyCase(t, s).Buffers[0].Address != 0) != want.pinned {
+		} else if strings.HasPrefix(want.failure, "launch") && (onlyCase(t, s).Buffers[0].Address != 0) != want.pinned {
 			t.Errorf("%s: got %+v", scenario, onlyCase(t, s).Buffers)
 		}
 	}

@@ -215,7 +215,9 @@ func (g *generator) memoryOperation() value {
 }
 
 func (g *generator) atomic() value {
-	k, at := oneOf(g, i8, i32, i64), g.place(8)
+	// A GPU has no atomics on the stack, so this goes through the slot of the statement's result.
+	k, at := oneOf(g, i8, i32, i64), pointer{"ptr", g.named("getelementptr i8, ptr %%out, i32 %d", (len(g.slots)+1)*slotBytes-8)}
+	g.line("store %s, %s", g.emit(k, "load %s, %s", k, g.place(8)), at)
 	if g.IntN(4) == 0 {
 		expected := g.choose(g.operand(i1), g.emit(k, "load %s, %s", k, at), g.operand(k))
 		g.named("cmpxchg %s, %s, %s monotonic monotonic", at, expected, g.operand(k))

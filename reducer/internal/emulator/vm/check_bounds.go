@@ -3,6 +3,7 @@ package vm
 import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -27,6 +28,8 @@ func (w *warp) checkAt(o *Op, lane uint8, p Pointer, undefined shadow, a *access
 	}
 	kind := failure.OutOfBounds
 	switch {
+	case obj == nil && address >= ir.AlignUp(w.frame.stack+w.frame.fn.stackSize, windowStart) && address < w.frame.calleesEnd:
+		kind = failure.UseAfterReturn // by a pointer that has been an integer
 	case obj == nil:
 		if address+nullPage < 2*nullPage || provenance == nullProvenance && address < 1<<32 {
 			kind = failure.NullPointer

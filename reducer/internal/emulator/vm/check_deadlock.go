@@ -98,6 +98,9 @@ func (c *core) reportDivergence(waiters []waiter) {
 		crowds[i].threads += bits.OnesCount64(uint64(x.strand.mask))
 	}
 	slices.SortStableFunc(crowds, func(a, b crowd) int { return a.threads - b.threads })
+	if len(crowds) == 2 && c.hasRunAhead(crowds[0]) && !c.hasRunAhead(crowds[1]) { // the barrier at fault is the one they skipped
+		slices.Reverse(crowds)
+	}
 	found := c.record(crowds[0].describe())
 	for _, x := range crowds[0].waiters {
 		for m := x.strand.mask; m != 0; m &= m - 1 {
@@ -116,6 +119,19 @@ func (c *core) reportDivergence(waiters []waiter) {
 		}
 	}
 	found.Message = "the barrier waits for more threads than the block has"
+}
+
+// hasRunAhead reports whether one of a crowd has overwritten, since the last barrier, what another thread was to read.
+func (c *core) hasRunAhead(some crowd) bool {
+	return slices.ContainsFunc(c.findings, func(f *finding) bool {
+		if f.Kind != failure.DataRace || f.Interval != c.interval || f.Other.Access != failure.Read {
+			return false
+		}
+		thread := int(c.machine.launch.Block.Index(f.Thread))
+		return slices.ContainsFunc(some.waiters, func(x waiter) bool {
+			return thread >= x.first && thread < x.first+maxLanes && x.strand.mask.Has(uint8(thread-x.first))
+		})
+	})
 }
 
 func (x waiter) waitsBeside(y waiter) bool {

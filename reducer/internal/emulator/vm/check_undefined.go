@@ -176,6 +176,9 @@ func (o *Op) shadow(x, y uint64, a, b, c shadow) shadow {
 		if b.bits != 0 {
 			return o.narrow(spoiled)
 		}
+		if y%8 != 0 { // members of a struct move by whole bytes, so this is a product or a quotient
+			copied |= computedTag
+		}
 		return shadow{o.fn(a.bits&o.imm, y, 0) & o.imm, copied}
 	case extendRule:
 		return shadow{uint64(arith.SignExtend(a.bits, o.bits)) & o.imm, copied}

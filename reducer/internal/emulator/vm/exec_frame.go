@@ -21,6 +21,8 @@ type frame struct {
 	depth    int
 	inside   LaneMask // the lanes that have not returned
 	stack    uint64   // the address of the first slot
+	// calleesEnd is the address behind the slots of the calls that have returned.
+	calleesEnd uint64
 }
 
 func (f *frame) reg(r Reg) []uint64 {
@@ -74,6 +76,7 @@ func (c *core) newFrame(fn *function, caller *frame, lanes LaneMask) *frame {
 		}
 	}
 	f.caller, f.site, f.inside, f.depth, f.stack = caller, 0, lanes, 0, PrivateWindow+windowStart
+	f.calleesEnd = 0
 	if caller != nil {
 		f.depth, f.stack = caller.depth+1, ir.AlignUp(caller.stack+caller.fn.stackSize, windowStart)
 	}
@@ -85,6 +88,9 @@ func (c *core) newFrame(fn *function, caller *frame, lanes LaneMask) *frame {
 
 // leave takes lanes out of a frame, and releases it with the last.
 func (c *core) leave(f *frame, lanes LaneMask) {
+	if f.caller != nil {
+		f.caller.calleesEnd = max(f.caller.calleesEnd, f.calleesEnd, f.stack+f.fn.stackSize)
+	}
 	for _, slot := range f.slots {
 		if slot != nil {
 			slot.live &^= lanes

@@ -218,9 +218,8 @@ func execAtomic(w *warp, o *Op) {
 			old, x, y := w.partCell(l, p, a.regs), w.partCell(l, p, a.regs[n:]), w.partCell(l, p, a.regs[2*n:])
 			w.core.logWrite(obj, offset, p, o.fn, x.bits, y.bits)
 			next := cell{bits: o.fn(old.bits, x.bits, y.bits) & arith.LowBits(p.bits)}
-			isExchange := o.in.Op == ir.AtomicRMW && o.in.Predicate() == "xchg"
 			switch {
-			case isExchange, old.undefined|x.undefined == 0 && next.bits == x.bits:
+			case a.exchanges, old.undefined|x.undefined == 0 && next.bits == x.bits:
 				next = x
 			case old.undefined|x.undefined != 0:
 				next.undefined, next.tag = arith.LowBits(p.bits), old.tag.or(x.tag)|computedTag

@@ -203,6 +203,7 @@ func (b *Builder) Atomic(operation string, address []Reg, t *ir.Type, fn arith.F
 	}
 	a.locks, a.needsSharedOrGlobal = operation == "cas", b.machine.target.PTX && !isOnStack(b.Instr.Pointer())
 	a.updates, a.idle = true, b.Instr.Op != ir.CmpXchg && !b.Instr.Used()
+	a.exchanges = operation == "xchg"
 	a.rechecks = operation == "cas" || strings.Contains(operation, "min") || strings.Contains(operation, "max")
 	b.emit(Op{exec: execAtomic, a: address[0], b: address[1], fn: fn, access: a})
 	if b.machine.launch.Cooperative {

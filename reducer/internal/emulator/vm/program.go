@@ -92,6 +92,7 @@ type access struct {
 	regs                []Reg         // the words that are loaded or stored
 	polls               bool          // volatile or atomic, so perhaps waiting for another thread
 	updates             bool          // an atomic that reads as well as writes
+	exchanges           bool          // an atomic whose new value owes nothing to the old
 	rechecks            bool          // an atomic that compares first, so a stale read before it does no harm
 	deferred            bool          // of an asynchronous copy, whose pointers are not in a and b
 	scope               Scope         // of an atomic: the threads that it is atomic for; NoScope if it is only volatile

@@ -80,6 +80,7 @@ func (t *thread) faulted(at address) (retry uint32, err error) {
 	}
 	touched := launch.Range{Offset: uint64(at), Size: 1}
 	guarded := slices.IndexFunc(t.lowered, func(g guard) bool { return g.pages.Within(touched).Size > 0 })
+	t.crashed = guarded < 0
 	if life == nil && guarded < 0 {
 		return 0, nil
 	}

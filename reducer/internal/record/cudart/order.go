@@ -78,7 +78,7 @@ func (p *process) findingOnHost(h launch.History, f *failure.Failure) keeper.Fin
 // it to the exit, is a choice, which even a strict run only lists.
 func (p *process) End() {
 	const most = 100
-	if p.fault != success || len(p.offloaded) > 0 { // the offload runtime keeps memory of its own
+	if p.fault != success || p.crashed || len(p.offloaded) > 0 { // the offload runtime keeps memory of its own
 		return
 	}
 	var b journal.Builder

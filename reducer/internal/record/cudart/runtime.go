@@ -63,6 +63,7 @@ type process struct {
 	threads         int     // that have called
 	suspected       map[suspicion]bool
 	hasStreams      bool
+	crashed         bool // so it had no chance to free anything
 
 	fault status // as on a real device, it stays
 }

@@ -42,6 +42,7 @@ const (
 	alreadyRegistered        status = 712
 	notRegistered            status = 713
 	misalignedAddress        status = 716
+	invalidAddressSpace      status = 717
 	launchFailed             status = 719
 	cooperativeGridTooLarge  status = 720
 	notSupported             status = 801
@@ -80,6 +81,7 @@ var wordings = map[status]wording{
 	alreadyRegistered:        {"HostMemoryAlreadyRegistered", "HOST_MEMORY_ALREADY_REGISTERED", "part or all of the requested memory range is already mapped"},
 	notRegistered:            {"HostMemoryNotRegistered", "HOST_MEMORY_NOT_REGISTERED", "pointer does not correspond to a registered memory region"},
 	misalignedAddress:        {"MisalignedAddress", "MISALIGNED_ADDRESS", "misaligned address"},
+	invalidAddressSpace:      {"InvalidAddressSpace", "INVALID_ADDRESS_SPACE", "operation not supported on global/shared address space"},
 	launchFailed:             {"LaunchFailure", "LAUNCH_FAILED", "unspecified launch failure"},
 	cooperativeGridTooLarge:  {"CooperativeLaunchTooLarge", "COOPERATIVE_LAUNCH_TOO_LARGE", "too many blocks in cooperative launch"},
 	notSupported:             {"NotSupported", "NOT_SUPPORTED", "operation not supported"},
@@ -106,8 +108,10 @@ func (s status) inDriver() status {
 
 func statusOf(kind failure.Kind) status {
 	switch kind {
-	case failure.OutOfBounds, failure.NullPointer:
+	case failure.OutOfBounds, failure.NullPointer, failure.UseAfterFree, failure.HostPointer, failure.StackOverflow:
 		return illegalAddress
+	case failure.LocalAtomic:
+		return invalidAddressSpace
 	case failure.Misaligned:
 		return misalignedAddress
 	case failure.Assert:
