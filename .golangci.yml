@@ -131,6 +131,18 @@ linters:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator$
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/trace
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis
+        history:
+          list-mode: lax
+          files: ["**/reducer/internal/history/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/failure
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/prose
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator$
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/trace
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/explain
         report:
           list-mode: lax
           files: ["**/reducer/internal/report/**", "!$test"]
@@ -190,6 +202,7 @@ linters:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/task
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/backend$
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/script
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/history
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel
         compiler:
           list-mode: lax
@@ -223,6 +236,9 @@ linters:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/cases
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator$
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/report
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/trace/cause
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/explain
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/history
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/record
         reducer:
           list-mode: lax

@@ -85,9 +85,9 @@ int main(int argc, char **argv) {
     cudaMemsetAsync(p, 0, 4, second); // stream-race
   }
   if (is("leak")) cudaMalloc(&p, 4);
+  if (is("double-free")) cudaFree(p);
 
-  cudaFree(p);
+  cudaFree(p); // double-free
   if (is("use-after-free")) add<<<1, n>>>(p, n);
-  if (is("double-free")) cudaFree(p); // double-free
   return cudaDeviceSynchronize() != cudaSuccess;
 }

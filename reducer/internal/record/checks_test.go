@@ -67,12 +67,12 @@ func wantKeptByReduction(t *testing.T, dir string, want *reducer.Failure) (out s
 func TestEachKindOfTheExample(t *testing.T) {
 	for name, test := range map[string]struct {
 		build func(t *testing.T) string
-		// lacks has the mistakes that are none on that target, or that the optimiser removes.
+		// lacks has the mistakes that only CUDA has. For HIP a failed assertion is a trap.
 		lacks []string
 	}{
 		"PTX": {build: func(t *testing.T) string { return byNvcc("-g", "-lineinfo")(t, 12, absolute(t, checksSource))[0] }},
 		"IR":  {build: func(t *testing.T) string { return buildChecksWithSDK(t, cuda, "cuda") }},
-		"HIP": {build: func(t *testing.T) string { return buildChecksWithSDK(t, hip, "hip") }, lacks: []string{"lane-outside-mask"}},
+		"HIP": {build: func(t *testing.T) string { return buildChecksWithSDK(t, hip, "hip") }, lacks: []string{"lane-outside-mask", "assert", "local-atomic", "stack-overflow"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

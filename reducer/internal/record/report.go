@@ -18,7 +18,9 @@ func (s *Summary) report(v keeper.Verdict, err error, noGPU bool) *report.Report
 		r.Notes = append(r.Notes, fmt.Sprintf("The program failed (%v), and no launch did. The likely cause is a suspect: %s.", s.ProgramError, v.Failure))
 	case v.Finding != nil:
 		r = v.Finding
-		r.Notes = append(r.Notes, "This is "+v.Failure+".")
+		if v.Failure != r.Failure.Title { // then it names the launch too
+			r.Notes = append(r.Notes, "This is "+v.Failure+".")
+		}
 	case err != nil:
 		r.Reason = err.Error()
 	case v.Unknown != "":

@@ -14,11 +14,13 @@ import (
 // PTX. That is a suspect if the product becomes an offset. A hash wraps on purpose,
 // and is told apart by its large constant, or by being masked or shifted down first.
 
-// watchWrap makes the op of a multiplication check its product, and its sum with
+// watchWrap makes the op of a multiplication, or of the shift that stands for one, check its product, and its sum with
 // a number that is known by then. The optimiser makes a*b + b of (a+1) * b.
 func (b *Builder) watchWrap(o Op) Op {
 	in := b.Instr
-	if in.Op != ir.Mul || in.Type().Kind != ir.IntType || o.bits != 32 || o.checked || slices.ContainsFunc(operandsOf(in), isHashConstant) {
+	_, byConstant := ir.ConstIndex(in.Operand(1))
+	isShift := in.Op == ir.Shl && byConstant
+	if in.Op != ir.Mul && !isShift || in.Type().Kind != ir.IntType || o.bits != 32 || o.checked || slices.ContainsFunc(operandsOf(in), isHashConstant) {
 		return o
 	}
 	widening, isOffset := wideningOf(in)
@@ -35,6 +37,9 @@ func (b *Builder) watchWrap(o Op) Op {
 		d, x, y := w.operands(o)
 		for _, lane := range w.lanes {
 			left, right := int64(int32(x[lane])), int64(int32(y[lane]))
+			if isShift {
+				right = 1 << min(y[lane], 32)
+			}
 			product := left * right
 			d[lane] = uint64(uint32(product))
 			if product >= math.MinInt32 && product <= math.MaxInt32 || w.frame.undefined[o.d].Has(lane) {

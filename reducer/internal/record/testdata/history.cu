@@ -50,6 +50,7 @@ int main(int, char **argv) {
     clear<<<1, 9>>>(bins);
     cudaMemset(bins, 0, 33);
   } else if (is("pattern")) {
+    clear<<<1, 8>>>(bins);
     cudaMemcpy(scores, b, 4, cudaMemcpyDeviceToHost);
     printf("%x\n", scores[0]);
   } else if (is("last-byte")) {
