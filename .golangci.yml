@@ -237,6 +237,7 @@ linters:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator$
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/report
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/trace/cause
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/explain
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/history
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/record

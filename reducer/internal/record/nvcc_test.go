@@ -119,6 +119,14 @@ func TestEachWayOfBuilding(t *testing.T) {
 	forEachBuild(t, source, lineOf(t, source, "// the overrun"), 12)
 }
 
+func TestHipccNeedsNoSecondCompile(t *testing.T) {
+	t.Parallel()
+	source, app := absolute(t, "testdata/smooth.cu"), filepath.Join(t.TempDir(), "app")
+	flags := strings.Fields("-O2 -g --offload-arch=gfx90a -Xclang -fembed-bitcode=all -DBUG -DGPU(name)=hip##name -include hip/hip_runtime.h")
+	command(t, "hipcc", flags, source, "-o", app)
+	wantFoundAndReduced(t, []string{app}, source, lineOf(t, source, "// the overrun"))
+}
+
 func TestStructArgumentInEachBuild(t *testing.T) {
 	forEachBuild(t, testenv.Shared(t, "corpus", "cuda", "struct-argument", "prog.cu"), 4, 12, 13)
 }

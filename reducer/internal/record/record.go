@@ -164,10 +164,10 @@ func Listen(ctx context.Context, socket string, opts Options, given resident.Giv
 func (s *Server) Close() (*Summary, error) { return s.end(nil) }
 
 func (s *Server) end(programError error) (*Summary, error) {
-	s.server.Close()
 	if programError != nil {
-		s.keeper.BlameSuspect()
+		s.keeper.BlameSuspect() // which runs launches, as it cannot once the server is closed
 	}
+	s.server.Close()
 	v, err := s.keeper.Finish()
 	summary := &Summary{Launches: v.Launches, Cases: v.Cases, Failure: v.Failure, Unknown: v.Unknown, ProgramError: programError}
 	summary.Report = summary.report(v, err, !s.keeper.OnGPU)

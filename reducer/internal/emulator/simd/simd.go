@@ -74,5 +74,5 @@ type Warp struct {
 	Mask               uint64
 	Views              []View
 
-	scratch [64]uint64
+	Scratch [64]uint64 // for the assembly
 }

@@ -68,7 +68,7 @@ TEXT dispatch<>(SB), NOSPLIT|NOFRAME, $0
 	ADDRESS(BX)
 	ADDRESS(CX)
 	ADDRESS(DX)
-	LEAQ         Warp_scratch(DI), R14
+	LEAQ         Warp_Scratch(DI), R14
 	IF_PARTIAL(R12)
 	CMOVQNE      R14, AX
 	VPBROADCASTQ Op_K1(SI), K1

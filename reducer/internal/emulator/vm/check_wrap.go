@@ -106,7 +106,7 @@ func wideningOf(product *ir.Instr) (widening ir.Opcode, isOffset bool) {
 				return queue[i].widening, true
 			case ir.ZExt, ir.SExt:
 				queue = append(queue, step{user, user.Op})
-			case ir.Add, ir.Sub, ir.Mul, ir.Shl, ir.UDiv, ir.SDiv, ir.Phi, ir.Select:
+			case ir.Add, ir.Or, ir.Sub, ir.Mul, ir.Shl, ir.UDiv, ir.SDiv, ir.Phi, ir.Select:
 				if !seen[user] && len(queue) < searched {
 					queue, seen[user] = append(queue, step{user, queue[i].widening}), true
 				}

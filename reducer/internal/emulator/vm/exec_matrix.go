@@ -157,31 +157,31 @@ func (b *Builder) Multiply(p Product) []Reg {
 	return result.Regs
 }
 
-func (c *matrix) accumulate(a, b *matrix, encode func(float64) uint64) {
+func (m *matrix) accumulate(a, b *matrix, encode func(float64) uint64) {
 	depth := a.cols
-	for at, sum := range c.numbers {
-		row, col := at/c.cols*depth, at%c.cols*depth
+	for at, sum := range m.numbers {
+		row, col := at/m.cols*depth, at%m.cols*depth
 		right := b.numbers[col:][:depth]
 		for k, x := range a.numbers[row:][:depth] {
 			sum = math.FMA(x, right[k], sum)
 		}
-		c.bits[at] = encode(sum)
-		if len(a.shadows)+len(b.shadows)+len(c.shadows)+len(c.holders) > 0 {
-			c.inherit(at, c, at, 1)
-			c.inherit(at, a, row, depth)
-			c.inherit(at, b, col, depth)
+		m.bits[at] = encode(sum)
+		if len(a.shadows)+len(b.shadows)+len(m.shadows)+len(m.holders) > 0 {
+			m.inherit(at, m, at, 1)
+			m.inherit(at, a, row, depth)
+			m.inherit(at, b, col, depth)
 		}
 	}
 }
 
 // inherit notes that an element was computed from a run of another matrix's.
-func (c *matrix) inherit(at int, from *matrix, first, n int) {
+func (m *matrix) inherit(at int, from *matrix, first, n int) {
 	for i := first; i < first+n; i++ {
 		if len(from.shadows) > 0 && from.shadows[i].bits != 0 {
-			c.spoil(at, shadow{^uint64(0), from.shadows[i].source | computedTag})
+			m.spoil(at, shadow{^uint64(0), from.shadows[i].source | computedTag})
 		}
-		if len(c.holders) > 0 {
-			c.holders[at] |= from.holders[i]
+		if len(m.holders) > 0 {
+			m.holders[at] |= from.holders[i]
 		}
 	}
 }

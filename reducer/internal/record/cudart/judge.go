@@ -3,7 +3,6 @@ package cudart
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"runtime"
@@ -127,10 +126,9 @@ func (t *trial) report(placed *launch.Launch, result *emulator.Result) {
 
 func (t *trial) finding(l *launch.Launch, f *failure.Failure) keeper.Finding {
 	return keeper.Finding{Failure: f, Entry: t.entry, Explain: func() (*cases.Case, []explain.Hint) {
-		ctx := context.WithoutCancel(t.ctx) // a suspect is explained once the program has ended
-		slice := history.SliceOf(ctx, l, f)
-		h := t.journal.HistoryOf(ctx, t.op, l, f, slice)
-		hints := append(explain.Explain(l, &emulator.Result{}, f, slice), history.Hints(ctx, h, f)...)
+		slice := history.SliceOf(t.ctx, l, f)
+		h := t.journal.HistoryOf(t.ctx, t.op, l, f, slice)
+		hints := append(explain.Explain(l, &emulator.Result{}, f, slice), history.Hints(t.ctx, h, f)...)
 		if len(h) == 1 && h[0].At.Line == 0 { // which says nothing
 			h = nil
 		}

@@ -60,12 +60,10 @@ func (t *thread) synchronise() error {
 }
 
 // misused reports what is wrong with the last call of a history, if anything is.
-func (p *process) misused(h launch.History) *failure.Failure {
-	f := history.Misuse(h)
-	if f != nil {
+func (p *process) misused(h launch.History) {
+	if f := history.Misuse(h); f != nil {
 		p.Keeper.Found(p.findingOnHost(h, f))
 	}
-	return f
 }
 
 func (p *process) findingOnHost(h launch.History, f *failure.Failure) keeper.Finding {

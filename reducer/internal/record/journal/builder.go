@@ -39,7 +39,7 @@ func (b *Builder) Step(op *Op) launch.Step {
 
 // End returns the history, with some last steps.
 func (b *Builder) End(last ...launch.Step) launch.History {
-	h := append(b.steps, last...)
+	h := slices.Concat(b.steps, last)
 	paths := map[string]string{}
 	for i := range h {
 		at := &h[i].At

@@ -88,6 +88,8 @@ func nearness(f *Finding) int {
 
 // BlameSuspect is for a program that has failed though nothing else did. It makes the likeliest cause the run's failure.
 func (k *Keeper) BlameSuspect() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	if k.verdict.Finding != nil || k.verdict.Unknown != "" || k.likeliest == nil || nearness(k.likeliest) == 0 {
 		return
 	}

@@ -212,6 +212,6 @@ func (e *MissingError) Error() string {
 		return fmt.Sprintf("the program holds only machine code for %s, and no PTX; build it with -gencode arch=compute_%[2]d,code=compute_%[2]d "+
 			"(in CMake, CUDA_ARCHITECTURES %[2]d without -real; for clang, --cuda-include-ptx=all)", e.what, e.machineCode)
 	}
-	return fmt.Sprintf("the program holds no IR for %s; embed it (for OpenMP, build with -fopenmp-target-jit; for HIP, with -Xarch_device -fembed-bitcode=all), "+
+	return fmt.Sprintf("the program holds no IR for %s; embed it (for OpenMP, build with -fopenmp-target-jit; for HIP, with -Xclang -fembed-bitcode=all), "+
 		"or give it with --module; docs/recording.md has the compile lines", e.what)
 }
