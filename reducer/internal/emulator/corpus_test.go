@@ -118,3 +118,17 @@ func TestRebuiltCorpusGivesItsKinds(t *testing.T) {
 		})
 	})
 }
+
+func TestVerdictsThatAreEasyToGetWrong(t *testing.T) {
+	files := must(filepath.Glob(testenv.Shared(t, "corpus", "verdicts", "*", "truth.json")))
+	for _, file := range files {
+		var want truth
+		if err := json.Unmarshal(must(os.ReadFile(file)), &want); err != nil {
+			t.Fatal(err)
+		}
+		got := truthOf(run(t, load(t, filepath.Dir(file)), emulator.Options{}).Failure()).Kind
+		if got != want.Kind && (want.Kind != "any" || got == "none") {
+			t.Errorf("%s: got %s, want %s", file, got, want.Kind)
+		}
+	}
+}

@@ -21,6 +21,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx/lift"
 )
 
 // A timedKernel is one of testdata/speed.cl, on an n by n grid of threads. Both
@@ -137,8 +138,34 @@ func (k timedKernel) native(b testing.TB) (seconds float64, checksum uint32) {
 	return seconds, checksum
 }
 
+var nativeKernels = []timedKernel{{"naive_product", 256, 16}, {"all_pairs", 64, 61}, {"stencil", 2048, 256}, {"divergent_hash", 512, 256}}
+
+// BenchmarkLifted runs nvcc's PTX and clang's IR of one source by turns.
+func BenchmarkLifted(b *testing.B) {
+	dir := b.TempDir()
+	testenv.BuildCUDA(b, 12, dir, "-x", "cu", "-O2", "-arch=sm_80", "-ptx", must(filepath.Abs("testdata/native.c")), "-o", "native.ptx")
+	module := must(lift.Link(string(must(os.ReadFile(filepath.Join(dir, "native.ptx"))))))
+	for _, k := range nativeKernels {
+		b.Run(k.name, func(b *testing.B) {
+			fromClang, lifted := k.launchOf(b, "testdata/native.c"), k.launchOf(b, "testdata/native.c")
+			lifted.Module = module
+			var times [2]time.Duration
+			for b.Loop() {
+				for i, l := range []*launch.Launch{lifted, fromClang} {
+					start := cpuTime()
+					if f := run(b, l, emulator.Options{Suspects: true}).Failure(); f != nil {
+						b.Fatal(f.Signature())
+					}
+					times[i] += cpuTime() - start
+				}
+			}
+			b.ReportMetric(float64(times[0])/float64(times[1]), "times-clang")
+		})
+	}
+}
+
 func BenchmarkBesideNative(b *testing.B) {
-	for _, k := range []timedKernel{{"naive_product", 256, 16}, {"all_pairs", 64, 61}, {"stencil", 2048, 256}, {"divergent_hash", 512, 256}} {
+	for _, k := range nativeKernels {
 		b.Run(k.name, func(b *testing.B) {
 			l := k.launchOf(b, "testdata/native.c")
 			seconds, want := k.native(b)
@@ -149,7 +176,7 @@ func BenchmarkBesideNative(b *testing.B) {
 			if got != want {
 				b.Fatal("the results differ")
 			}
-			b.ReportMetric(timeRuns(b, l, emulator.Options{}).Seconds()/seconds, "times-native")
+			b.ReportMetric(timeRuns(b, l, emulator.Options{Suspects: true}).Seconds()/seconds, "times-native")
 		})
 	}
 }

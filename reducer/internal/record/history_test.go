@@ -107,3 +107,16 @@ func testWayPast(t *testing.T, app string) {
 		t.Errorf("a misspelt kind: got %v", err)
 	}
 }
+
+func TestOpenMPHasConstructorsAndUnwrittenMemory(t *testing.T) {
+	t.Parallel()
+	p := program{source: "lasting.cpp", build: openMP19.build}
+	app := p.compile(t, "-fno-exceptions")
+	if s, output := run(t, record.Options{NoGPU: true}, app); output != "43\n" || s.Report.Outcome != reducer.Pass {
+		t.Errorf("%s%s", output, s.Report.JSON())
+	}
+	s, _ := run(t, record.Options{NoGPU: true}, app, "sum")
+	if f := s.Report.Failure; f == nil || f.Kind != "uninitialized" || f.Line != lineOf(t, p.path(), "// never copied in") {
+		t.Errorf("got %s", s.Report.JSON())
+	}
+}

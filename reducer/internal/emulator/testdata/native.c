@@ -1,6 +1,9 @@
 // The kernels that are timed beside native code. For the host, this is a program that
 // runs one of them on an n by n grid, and prints its CPU time and a checksum.
-#ifdef __NVPTX__
+#ifdef __NVCC__
+#define KERNEL(name) extern "C" __global__ void name(int *out, const float *a, const float *b, int n)
+#define ID(axis) int(blockIdx.axis * blockDim.axis + threadIdx.axis)
+#elif defined __NVPTX__
 #define KERNEL(name) __attribute__((nvptx_kernel)) void name(int *out, const float *a, const float *b, int n)
 #define ID(axis) (__nvvm_read_ptx_sreg_ctaid_##axis() * __nvvm_read_ptx_sreg_ntid_##axis() + __nvvm_read_ptx_sreg_tid_##axis())
 #else
@@ -49,7 +52,7 @@ KERNEL(divergent_hash) {
   out[i] = h;
 }
 
-#ifndef __NVPTX__
+#if !defined __NVPTX__ && !defined __NVCC__
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
