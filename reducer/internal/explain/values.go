@@ -123,6 +123,9 @@ func (x *explainer) isArrayVariable(address *ir.Const, size uint64) (found bool)
 
 // elementTerm returns how the source would write the memory that an access touched, or "".
 func (x *explainer) elementTerm(in *ir.Instr, span trace.Span) string {
+	if span.Object == nil {
+		return ""
+	}
 	name := x.objectName(*span.Object)
 	if name == "" {
 		return ""
@@ -138,6 +141,9 @@ func (x *explainer) elementTerm(in *ir.Instr, span trace.Span) string {
 
 // element words that memory: "`col[11975]`", or "the float at byte 12 of `cells`".
 func (x *explainer) element(in *ir.Instr, span trace.Span) string {
+	if span.Object == nil {
+		return "the value of a bad access that is ignored"
+	}
 	if term := x.elementTerm(in, span); term != "" {
 		return prose.Code(term)
 	}

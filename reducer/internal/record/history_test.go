@@ -102,6 +102,11 @@ func testWayPast(t *testing.T, app string) {
 			wantKeptByReduction(t, s.Cases[i], f)
 		}
 	}
+	s, _ := run(t, record.Options{NoGPU: true, Ignore: []string{"out-of-bounds"}}, app, "astray")
+	if kindsOf(s.Report.Failure) != "data-race" {
+		t.Fatalf("a race on the zeros of an ignored read: %s", s.Report.JSON())
+	}
+	wantKeptByReduction(t, s.Cases[0], s.Report.Failure)
 	_, err := record.Run(t.Context(), []string{app}, record.Options{NoGPU: true, Dir: t.TempDir(), Ignore: []string{"race"}})
 	if err == nil || !strings.Contains(err.Error(), "data-race") {
 		t.Errorf("a misspelt kind: got %v", err)

@@ -11,6 +11,7 @@ __global__ void carry(const int *from, int *to) { to[threadIdx.x + blockIdx.x * 
 __global__ void clear(int *p) { p[threadIdx.x] = 0; }
 __global__ void count(const int *index, int *bins) { atomicAdd(&bins[index[threadIdx.x + blockIdx.x * blockDim.x]], 1); } // its use
 __global__ void collide(int *p) { p[0] = threadIdx.x; } // the race
+__global__ void astray(int *p) { p[p[8 + threadIdx.x]] = threadIdx.x; }
 __global__ void twice(const int *from, int *to) { to[threadIdx.x] = 2 * from[threadIdx.x]; }
 __global__ void swap(int *p) { atomicExch_block(p, threadIdx.x); }
 __global__ void divide(float *p, float by) { p[threadIdx.x] = p[threadIdx.x] / by; } // the NaN
@@ -49,6 +50,8 @@ int main(int, char **argv) {
     for (int i = 0; i < 3; i++) collide<<<1, 64>>>(b);
     clear<<<1, 9>>>(bins);
     cudaMemset(bins, 0, 33);
+  } else if (is("astray")) {
+    astray<<<1, 2>>>(bins);
   } else if (is("pattern")) {
     clear<<<1, 8>>>(bins);
     cudaMemcpy(scores, b, 4, cudaMemcpyDeviceToHost);
