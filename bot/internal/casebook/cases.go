@@ -23,13 +23,20 @@ const (
 
 // Failure is the part of report.json's "failure" that is kept. Its texts are untrusted.
 type Failure struct {
-	Kind      string   `json:"kind"`
-	Signature string   `json:"signature"`
-	Title     string   `json:"title"`
-	File      string   `json:"file,omitempty"`
-	Line      int      `json:"line,omitempty"`
-	Pass      string   `json:"pass,omitempty"`
-	Frames    []string `json:"frames,omitempty"`
+	Kind      string `json:"kind"`
+	Signature string `json:"signature"`
+	// FormerSignature is the one under which the same bug may have been stored.
+	FormerSignature string   `json:"former_signature,omitempty"`
+	Title           string   `json:"title"`
+	File            string   `json:"file,omitempty"`
+	Line            int      `json:"line,omitempty"`
+	Pass            string   `json:"pass,omitempty"`
+	Frames          []string `json:"frames,omitempty"`
+}
+
+// Signs reports whether a stored failure has this one's signature, in either form.
+func (f *Failure) Signs(stored *Failure) bool {
+	return stored.Signature == f.Signature || f.FormerSignature != "" && stored.Signature == f.FormerSignature
 }
 
 // TopFrames returns the innermost frames of the stack.
@@ -120,21 +127,22 @@ func (b *Book) list(ctx context.Context, in githubapp.Issue, index redis.ZRangeA
 // those with the signature, then those with the top frames and pass, each oldest first.
 func (b *Book) Similar(ctx context.Context, issue githubapp.Issue, f Failure) ([]Case, error) {
 	var similar []Case
+	signature := func(f *Failure) string { return f.Signature }
 	for _, index := range []struct {
-		name string
-		of   func(*Failure) string
-	}{{"signature", func(f *Failure) string { return f.Signature }}, {"place", (*Failure).place}} {
-		if index.of(&f) == "" {
+		name, value string
+		of          func(*Failure) string
+	}{{"signature", f.Signature, signature}, {"signature", f.FormerSignature, signature}, {"place", f.place(), (*Failure).place}} {
+		if index.value == "" {
 			continue
 		}
-		cases, err := b.list(ctx, issue, redis.ZRangeArgs{Key: indexKey(issue, index.name, index.of(&f)), Start: 0, Stop: 4 * maxSimilar})
+		cases, err := b.list(ctx, issue, redis.ZRangeArgs{Key: indexKey(issue, index.name, index.value), Start: 0, Stop: 4 * maxSimilar})
 		if err != nil {
 			return nil, err
 		}
 		for _, c := range cases {
 			// An index still lists an issue whose case has been replaced.
 			isNew := c.Issue != issue.Number && !slices.ContainsFunc(similar, func(s Case) bool { return s.Issue == c.Issue })
-			if isNew && index.of(&c.Failure) == index.of(&f) {
+			if isNew && index.of(&c.Failure) == index.value {
 				similar = append(similar, c)
 			}
 		}

@@ -92,7 +92,7 @@ func (j Job) duplicates() string {
 	var lines []string
 	for _, c := range j.Similar {
 		reason := "it has the same signature"
-		if c.Failure.Signature != j.Failure.Signature {
+		if !j.Failure.Signs(&c.Failure) {
 			reason = fmt.Sprintf("it fails in the same pass, %s, with the same top frames, from %s", inlineCode(c.Failure.Pass), codeList(c.Failure.TopFrames()[:1], 1))
 		} else if len(lines) == 0 {
 			reason += ", " + inlineCode(c.Failure.Signature)

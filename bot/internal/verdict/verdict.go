@@ -30,7 +30,7 @@ func (r Replay) failsLike(f *casebook.Failure) bool {
 	inAnyBuild := func(f *casebook.Failure) string {
 		return unnamedFrame.ReplaceAllString(f.Signature, "?") + " " + f.Pass
 	}
-	return r.Failure.Signature == f.Signature || inAnyBuild(r.Failure) == inAnyBuild(f)
+	return r.Failure.Signs(f) || inAnyBuild(r.Failure) == inAnyBuild(f)
 }
 
 // Change is what a pull request does to a case.

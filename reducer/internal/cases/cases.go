@@ -8,6 +8,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
 
 // A Case is a launch, a command or both, and the source files that explain it.
@@ -45,3 +46,16 @@ func (c *Case) WithLaunch(l *launch.Launch) *Case {
 
 // InputName returns the key in Files of the command's input.
 func (c *Case) InputName() string { return path.Clean(c.Command.Input) }
+
+// NameValues gives what is nameless in the case's launches the names that its sources have.
+func (c *Case) NameValues() {
+	sources := source.NewSet(c.Sources)
+	if c.Launch != nil {
+		sources.Name(c.Launch.Module)
+	}
+	for _, s := range c.History {
+		if s.Launch != nil {
+			sources.Name(s.Launch.Module)
+		}
+	}
+}

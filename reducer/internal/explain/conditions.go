@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
 )
 
@@ -40,8 +41,14 @@ func (x *explainer) reasons(id trace.ID, depth int) []string {
 		if truth.Opaque {
 			words = "is compared with"
 		}
+		if x.name(deps[0]) == "" && x.name(deps[1]) == "" { // two bare numbers
+			return nil
+		}
 		unsigned := in.Op == ir.ICmp && predicate[0] == 'u'
-		return []string{fmt.Sprintf("%s %s %s", x.operand(id, 0, unsigned), words, x.operand(id, 1, unsigned))}
+		if in.Op == ir.FCmp && (x.operandValue(id, 0, false) == "NaN" || x.operandValue(id, 1, false) == "NaN") {
+			words = "is never above, below or equal to"
+		}
+		return []string{fmt.Sprintf("%s %s %s", x.compared(id, 0, unsigned), words, x.compared(id, 1, unsigned))}
 	case ir.Switch:
 		return []string{"the switch is on " + x.operand(id, 0, false)}
 	case ir.Br, ir.Phi, ir.Freeze, ir.Xor:
@@ -57,4 +64,16 @@ func (x *explainer) reasons(id trace.ID, depth int) []string {
 		return reasons
 	}
 	return nil
+}
+
+// compared words one side of a comparison. A member that has no name by itself gets
+// that which the line's only comparison sets against the other side.
+func (x *explainer) compared(id trace.ID, side int, unsigned bool) string {
+	ours, theirs, at := x.trace.Deps(id)[side], x.trace.Deps(id)[1-side], x.placeOf(id)
+	if ours.IsEvent() && x.term(ours) == "" && x.trace.Event(ours).Instr.Op == ir.Load {
+		if member := x.sources.File(at.File).ComparedWith(at.Line, x.term(theirs)); member != nil {
+			return fmt.Sprintf("%s (%s)", prose.Code(member.String()), x.operandValue(id, side, unsigned))
+		}
+	}
+	return x.operand(id, side, unsigned)
 }

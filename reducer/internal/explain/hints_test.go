@@ -2,6 +2,7 @@ package explain_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,7 +27,9 @@ func hintsFor(t *testing.T, body string) string {
 	}
 	roots, _ := cause.Locate(tr, run.Failure())
 	var text strings.Builder
-	for _, h := range explain.Explain(l, run, run.Failure(), cause.Of(tr, roots, nil)) {
+	e := explain.Explain(l, run, run.Failure(), cause.Of(tr, roots, nil), nil)
+	chain, rest := e.Chain()
+	for _, h := range slices.Concat(chain, e.Summary, rest) {
 		fmt.Fprintf(&text, "%s: %s\n", h.Role, h.Text)
 	}
 	return text.String()
@@ -39,7 +42,7 @@ func TestHintsNameTheValuesOfTheRun(t *testing.T) {
 	}{
 		"an overrun": {`
   %at = getelementptr i32, ptr %out, i32 %key
-  store i32 0, ptr %at`, []string{"site: index 2 into 2 32-bit integers, from `key` (2)", "cause: `in[1]` is 2", "other: 1 of 2 threads fails here", "other: thread 0 passes: here it last writes `out[1]`"}},
+  store i32 0, ptr %at`, []string{"site: index 2 into 2 32-bit integers, from `key` (2)", "cause: `key`, read from `in[1]`, is 2", "other: 1 of 2 threads fails here", "other: the threads of its block that pass write no further than `out[1]`"}},
 		"a division": {`
   %less = sub i32 %key, 2
   %q = sdiv i32 7, %less

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -16,7 +17,7 @@ func Remaining(l *launch.Launch) []Hint {
 	var lines []ir.Location
 	operations := map[ir.Location][]string{}
 	for in := range l.Module.Instrs() {
-		at := ir.Location{File: in.Location().File, Line: in.Location().Line}
+		at := lineOf(gpu.UserFrame(in.Locations()))
 		if at.Line == 0 || in.IsDebug() || in.Op == ir.Ret {
 			continue
 		}

@@ -39,7 +39,7 @@ func (x *explainer) source(id trace.ID) trace.ID {
 func (x *explainer) term(id trace.ID) string {
 	id = x.source(id)
 	if i, ok := id.Param(); ok {
-		return x.trace.Launch.Func().Params[i].Name
+		return launch.SourceNameOf(x.trace.Launch.Func().Params[i])
 	} else if id == trace.None {
 		return ""
 	}
@@ -85,7 +85,7 @@ func (x *explainer) lastOperation(id trace.ID) string {
 		return ""
 	}
 	a, b := x.term(x.trace.Deps(id)[0]), x.term(x.trace.Deps(id)[1])
-	if a == "" && b == "" && operator != "&" && operator != "%" && operator != "-" {
+	if a == "" && b == "" {
 		return ""
 	}
 	a, b = cmp.Or(a, x.operandValue(id, 0, false)), cmp.Or(b, x.operandValue(id, 1, false))

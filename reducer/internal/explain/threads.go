@@ -22,11 +22,11 @@ func (x *explainer) otherParty() []Hint {
 		if f.Other.Block != f.Block {
 			who, between = fmt.Sprintf("%s of block %v", who, f.Other.Block), "nothing orders the two blocks"
 		}
-		return []Hint{{Other, f.Other.Location(), fmt.Sprintf("%s %ss it, %s: %s", who, f.Other.Access, x.turn(x.slice.Other), between)}}
+		return []Hint{{Other, f.Other.Place(), fmt.Sprintf("%s %ss it%s: %s", who, f.Other.Access, x.turn(x.slice.Other), between)}}
 	case failure.Divergence:
-		at, text := f.Other.Location(), fmt.Sprintf("thread %v waits at this other barrier", f.Other.Thread)
+		at, text := f.Other.Place(), fmt.Sprintf("thread %v waits at this other barrier", f.Other.Thread)
 		if f.Other.Instr == nil {
-			at, text = f.Location(), fmt.Sprintf("thread %v has ended without coming here", f.Other.Thread)
+			at, text = f.Place(), fmt.Sprintf("thread %v has ended without coming here", f.Other.Thread)
 		}
 		return append([]Hint{{Other, at, text}}, x.guards("goes the other way")...)
 	case failure.Uninitialized:
@@ -34,12 +34,12 @@ func (x *explainer) otherParty() []Hint {
 		if id := x.slice.Writer; id.IsEvent() {
 			e := x.trace.Event(id)
 			text := fmt.Sprintf("this is the store that could have written it; thread %v writes %s here", e.Thread.Place.Thread, x.element(e.Instr, x.trace.Access(id).Write))
-			hints = append(hints, Hint{Other, e.Instr.Location(), text})
+			hints = append(hints, Hint{Other, x.placeOf(id), text})
 		}
 		return hints
 	case failure.UseAfterFree, failure.DoubleFree:
 		if f.Other != nil {
-			return []Hint{{Other, f.Other.Location(), fmt.Sprintf("thread %v freed it here", f.Other.Thread)}}
+			return []Hint{{Other, f.Other.Place(), fmt.Sprintf("thread %v freed it here", f.Other.Thread)}}
 		}
 	}
 	return nil
@@ -48,7 +48,7 @@ func (x *explainer) otherParty() []Hint {
 func (x *explainer) guards(does string) (hints []Hint) {
 	for _, id := range x.slice.Guards {
 		e := x.trace.Event(id)
-		hints = append(hints, Hint{Cause, e.Instr.Location(), fmt.Sprintf("thread %v %s%s", e.Thread.Place.Thread, does, x.because(id))})
+		hints = append(hints, Hint{Cause, x.placeOf(id), fmt.Sprintf("thread %v %s%s", e.Thread.Place.Thread, does, x.because(id))})
 	}
 	return hints
 }
@@ -72,38 +72,55 @@ func census(l *launch.Launch, run *emulator.Result) []Hint {
 	if run.Partial {
 		text = "at least " + text
 	}
-	return []Hint{{Other, run.Failure().Location(), text}}
+	return []Hint{{Other, run.Failure().Place(), text}}
 }
 
-// neighbour says how the nearest thread that does not fail differs.
-func (x *explainer) neighbour() []Hint {
-	if x.failure.Kind.IsSlowAccess() || x.failure.Other != nil || x.failure.Kind == failure.Uninitialized || x.failure.Kind == failure.WrongResult || x.failure.Kind == failure.Poison {
+// passing says how the threads that do not fail differ: by where they access, or by a branch.
+func (x *explainer) passing() []Hint {
+	f := x.failure
+	if f.Kind.IsSlowAccess() || f.Other != nil || f.Kind == failure.Uninitialized || f.Kind == failure.WrongResult || f.Kind == failure.Poison {
 		return nil
+	}
+	passing := slices.DeleteFunc(slices.Clone(x.trace.Threads), func(th *trace.Thread) bool { return !th.Returned || th == x.witness })
+	if len(passing) == 0 {
+		return nil
+	}
+	if site := x.trace.Event(x.slice.Site).Instr; site.Pointer() != nil {
+		if spans := x.spansOf(passing, site); len(spans) > 0 {
+			byOffset := func(a, b trace.Span) int { return cmp.Compare(a.Offset, b.Offset) }
+			reach := "no further than " + x.element(site, slices.MaxFunc(spans, byOffset))
+			if f.Offset < 0 {
+				reach = "nothing before " + x.element(site, slices.MinFunc(spans, byOffset))
+			}
+			return []Hint{{Other, f.Place(), fmt.Sprintf("the threads of its block that pass %s %s", f.Access, reach)}}
+		}
 	}
 	block := x.trace.Launch.Block
 	distance := func(th *trace.Thread) uint64 {
 		a, b := block.Index(th.Here.Thread), block.Index(x.witness.Here.Thread)
 		return max(a, b) - min(a, b)
 	}
-	passing := slices.DeleteFunc(slices.Clone(x.trace.Threads), func(th *trace.Thread) bool { return !th.Returned || th == x.witness })
-	if len(passing) == 0 {
-		return nil
-	}
 	thread := slices.MinFunc(passing, func(a, b *trace.Thread) int { return cmp.Compare(distance(a), distance(b)) })
-	lastOf := func(in *ir.Instr) trace.ID {
-		return x.trace.Last(thread, func(_ trace.ID, e *trace.Event) bool { return e.Instr == in && e.Phase == emulator.Done })
-	}
-	who, site := fmt.Sprintf("thread %v passes", thread.Place.Thread), x.trace.Event(x.slice.Site).Instr
-	if id := lastOf(site); id.IsEvent() && site.Pointer() != nil {
-		span := cmp.Or(x.trace.Access(id).Write, x.trace.Access(id).Read)
-		return []Hint{{Other, x.failure.Location(), fmt.Sprintf("%s: here it last %ss %s", who, x.failure.Access, x.element(site, span))}}
-	}
 	for guard := x.slice.Site; guard.IsEvent(); guard = x.slice.Control(guard) {
-		in := x.trace.Event(guard).Instr
-		if id := lastOf(in); trace.IsDecision(in) && id.IsEvent() && x.trace.Taken(id) != x.trace.Taken(guard) {
-			text := fmt.Sprintf("%s, going the other way at %s%s", who, prose.Place(in.Location()), x.because(id))
-			return []Hint{{Other, in.Location(), text}}
+		in, at := x.trace.Event(guard).Instr, x.placeOf(guard)
+		if id := x.lastOf(thread, in); trace.IsDecision(in) && id.IsEvent() && x.trace.Taken(id) != x.trace.Taken(guard) && x.because(id) != "" {
+			return []Hint{{Other, at, fmt.Sprintf("thread %v passes, going the other way at %s%s", thread.Place.Thread, prose.Place(at), x.because(id))}}
 		}
 	}
 	return nil
+}
+
+// spansOf returns what some threads have accessed of the object that is overrun, at the instruction that overruns it.
+func (x *explainer) spansOf(threads []*trace.Thread, site *ir.Instr) (spans []trace.Span) {
+	for _, thread := range threads {
+		for _, id := range thread.Events {
+			if x.trace.Event(id).Instr != site || x.failure.Kind != failure.OutOfBounds {
+				continue
+			}
+			if span := cmp.Or(x.trace.Access(id).Write, x.trace.Access(id).Read); span.Size > 0 && *span.Object == x.failure.Object {
+				spans = append(spans, span)
+			}
+		}
+	}
+	return spans
 }

@@ -19,7 +19,7 @@ func Title(f *failure.Failure) string {
 	if f.Kind == failure.WrongResult {
 		text := fmt.Sprintf("%s is wrong from byte %s on: %s", objectOf(f), prose.Number(uint64(f.Offset)), prose.Code(f.Message))
 		if f.Instr != nil {
-			text += fmt.Sprintf(", as written by %s in block %v, thread %v", prose.Place(f.Location()), f.Block, f.Thread)
+			text += fmt.Sprintf(", as written by %s in block %v, thread %v", prose.Place(f.Place()), f.Block, f.Thread)
 		}
 		return text
 	}

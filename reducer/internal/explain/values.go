@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"strconv"
@@ -24,14 +25,31 @@ func (x *explainer) value(t *ir.Type, v emulator.Value, unsigned bool) string {
 		return ""
 	case t.Kind == ir.PointerType:
 		return x.pointer(v)
-	case t.Kind == ir.FloatType && t.Bits == 32:
-		return strconv.FormatFloat(float64(math.Float32frombits(uint32(v.Bits))), 'g', -1, 32)
-	case t.Kind == ir.FloatType && t.Bits == 64:
-		return strconv.FormatFloat(math.Float64frombits(v.Bits), 'g', -1, 64)
 	case unsigned && t.Kind == ir.IntType && t.Bits > 1:
 		return strconv.FormatUint(v.Bits, 10)
 	}
-	return ir.Number(t, v.Bits).String()
+	return number(t, v.Bits)
+}
+
+func number(t *ir.Type, bits uint64) string {
+	switch {
+	case t.Kind == ir.FloatType && t.Bits == 32:
+		return strconv.FormatFloat(float64(math.Float32frombits(uint32(bits))), 'g', -1, 32)
+	case t.Kind == ir.FloatType && t.Bits == 64:
+		return strconv.FormatFloat(math.Float64frombits(bits), 'g', -1, 64)
+	}
+	return ir.Number(t, bits).String()
+}
+
+// Stored words bytes as the number that an instruction stores, or else in hexadecimal.
+func Stored(in *ir.Instr, data []byte) string {
+	t := accessedType(in).Scalar()
+	if t.Kind != ir.IntType && t.Kind != ir.FloatType || t.Bits > 64 || uint64(t.Bits) != 8*uint64(len(data)) {
+		return fmt.Sprintf("the bytes %x", data)
+	}
+	var word [8]byte
+	copy(word[:], data)
+	return number(t, binary.LittleEndian.Uint64(word[:]))
 }
 
 func (x *explainer) pointer(v emulator.Value) string {
@@ -49,7 +67,9 @@ func (x *explainer) pointer(v emulator.Value) string {
 }
 
 func (x *explainer) result(id trace.ID) string {
-	return x.value(x.trace.Event(id).Instr.Type(), x.trace.Value(id), false)
+	read := x.trace.Access(id).Read
+	isUnsigned := read.Size > 0 && isUnsigned(elementType(x.original, x.sources, *read.Object, read.Size))
+	return x.value(x.trace.Event(id).Instr.Type(), x.trace.Value(id), isUnsigned)
 }
 
 // objectName returns an object's name in the source, or "".
@@ -59,7 +79,7 @@ func (x *explainer) objectName(object failure.Object) string {
 	}
 	switch object.Storage {
 	case failure.Buffer:
-		return object.Symbol
+		return x.original.Label(object.Symbol)
 	case failure.Variable, failure.Shared:
 		return gpu.SourceName(ir.DisplayName(object.Symbol))
 	}
@@ -127,13 +147,17 @@ func (x *explainer) elementTerm(in *ir.Instr, span trace.Span) string {
 		return ""
 	}
 	name := x.objectName(*span.Object)
-	if name == "" {
-		return ""
-	}
-	if path, ok := x.types.path(span); ok {
+	if path, ok := x.types.path(span); ok && name != "" {
 		return name + path
 	}
-	if span.Offset%span.Size == 0 && x.indexesArray(in, span.Size) {
+	// Only clang's columns tell which of a line's accesses this is.
+	if at := in.Location(); x.original.Module.LiftedFrom == "" {
+		if member := x.sources.File(at.File).Member(at.Line, at.Column); member != nil {
+			return member.String()
+		}
+	}
+	isArray := x.indexesArray(in, span.Size) || elementType(x.original, x.sources, *span.Object, span.Size) != ""
+	if name != "" && span.Offset%span.Size == 0 && isArray {
 		return fmt.Sprintf("%s[%d]", name, span.Offset/span.Size)
 	}
 	return ""
@@ -147,7 +171,7 @@ func (x *explainer) element(in *ir.Instr, span trace.Span) string {
 	if term := x.elementTerm(in, span); term != "" {
 		return prose.Code(term)
 	}
-	return fmt.Sprintf("the %s at byte %d of %s", noun(accessedType(in), span.Size), span.Offset, x.object(*span.Object))
+	return fmt.Sprintf("the %s at byte %d of %s", x.noun(in, *span.Object, span.Size), span.Offset, x.object(*span.Object))
 }
 
 func accessedType(in *ir.Instr) *ir.Type {
@@ -157,8 +181,12 @@ func accessedType(in *ir.Instr) *ir.Type {
 	return in.Type()
 }
 
-func noun(t *ir.Type, size uint64) string {
-	switch t.Kind {
+// noun words what an instruction accesses.
+func (x *explainer) noun(in *ir.Instr, object failure.Object, size uint64) string {
+	if declared := elementType(x.original, x.sources, object, size); declared != "" {
+		return declared
+	}
+	switch t := accessedType(in); t.Kind {
 	case ir.FloatType:
 		return t.String()
 	case ir.PointerType:

@@ -102,16 +102,24 @@ func FunctionName(name string) string { return gpu.SourceName(name) }
 // Signature is equal for two reports of one bug, and for a case and its
 // reduction. So it leaves out whatever depends on the input or the machine:
 // threads, offsets, buffers and folders.
-func (f *Failure) Signature() string {
+func (f *Failure) Signature() string { return f.signature((*Failure).Place) }
+
+// InnermostSignature is Signature at Location. Servers may hold that for a failure in a toolkit's header.
+func (f *Failure) InnermostSignature() string { return f.signature((*Failure).Location) }
+
+func (f *Failure) signature(placeOf func(*Failure) ir.Location) string {
+	if f.Kind == WrongResult && f.Object.Storage == Buffer {
+		return fmt.Sprintf("%s in %s", f.Kind, f.Object.Symbol)
+	}
 	if f.Kind == WrongResult {
 		return fmt.Sprintf("%s in %s", f.Kind, f.ObjectName)
 	}
 	if f.Kind == LaunchLimit {
 		return fmt.Sprintf("%s %s in %s", f.Kind, f.Limit, gpu.SourceName(f.Location().Function))
 	}
-	sides := []string{f.side()}
+	sides := []string{f.side(placeOf(f))}
 	if f.Other != nil && len(f.Other.Stack) > 0 {
-		sides = append(sides, f.Other.side())
+		sides = append(sides, f.Other.side(placeOf(f.Other)))
 	}
 	// Which of two writes comes first, or which barrier has fewer threads, depends on the input.
 	if f.Other != nil && f.Access == f.Other.Access {
@@ -121,8 +129,7 @@ func (f *Failure) Signature() string {
 }
 
 // side names what one party to a failure does, and where.
-func (f *Failure) side() string {
-	at := f.Location()
+func (f *Failure) side(at ir.Location) string {
 	side := strings.TrimSpace(fmt.Sprintf("%s in %s", f.Access, gpu.SourceName(at.Function)))
 	if at.Line != 0 {
 		side += fmt.Sprintf(" at %s:%d", path.Base(strings.ReplaceAll(at.File, `\`, "/")), at.Line)

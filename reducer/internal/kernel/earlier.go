@@ -93,12 +93,9 @@ func (r *reduction) stillGiving(ctx context.Context, l *launch.Launch, span laun
 	if run == nil {
 		return l
 	}
-	marked := new(*l)
-	marked.Buffers, marked.Ignore = slices.Clone(l.Buffers), append(slices.Clip(l.Ignore), rulesOf(run.Suspects, failure.Poison)...)
-	marked.Buffer(span.Buffer).Expect = run.Contents(object).Patched(launch.Patch{Offset: span.Offset, Bytes: []byte{^value[0]}})
 	quiet := &task.Task{Options: task.Options{Jobs: r.task.Jobs, Progress: r.task.Progress}, Case: r.task.Case}
-	wrong := &failure.Failure{Kind: failure.WrongResult, Object: object, ObjectName: span.Buffer, ObjectSize: l.Buffer(span.Buffer).Data.Size(), Offset: int64(span.Offset)}
-	earlier := &reduction{fault: &fault{Settings: Settings{KeepCause: r.KeepCause, Limits: r.Limits}, task: quiet, run: run, failure: wrong}, original: marked, best: marked}
+	marked := faultOfValue(r.Settings, quiet, l, run, span)
+	earlier := &reduction{fault: marked, original: marked.launch, best: marked.launch}
 	err := earlier.reduce(ctx)
 	r.runs, r.skipped = r.runs+earlier.runs, append(r.skipped, earlier.skipped...)
 	best := new(*earlier.best)

@@ -10,7 +10,6 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
@@ -34,30 +33,20 @@ func Modes(s Settings) []task.Mode {
 		{Find: s.findOutside, Applies: func(*task.Task) bool { return s.Open != nil }},
 		{Find: s.findLimit, Applies: func(t *task.Task) bool { return t.Reducing && s.Property.limit != "" }},
 		{Find: s.findAccess, Applies: func(t *task.Task) bool { return t.Reducing && s.Property.access != nil }},
+		{Find: s.findValue, Applies: func(t *task.Task) bool { return t.Reducing && s.Property.value != nil }},
 		{Find: s.findMiscompile, Applies: func(t *task.Task) bool { return t.Case.Command != nil && s.Property == Property{} }},
 		{Find: s.findFault, Applies: func(*task.Task) bool { return true }},
 	}
 	for i := range modes {
-		modes[i].Finish = s.addFindings
+		modes[i].Finish = s.addLimits
 	}
 	return modes
 }
 
-// addFindings measures the start of the original launch, for the folded section
-// of report.md. It leaves out what the report is about.
-func (s Settings) addFindings(ctx context.Context, t *task.Task) {
-	const blocks, steps = 16, 1 << 19 // so that it stays a small part of a reduction
-	l, about := t.Case.Launch, t.Page.Failure
-	broken, counter := s.Limits.Broken(l), analysis.NewCounter(analysis.DefaultLineBytes)
-	if len(broken) == 0 {
-		// The accesses before an unsupported instruction, or the last step, are still true.
-		_, _ = counter.Run(ctx, l, emulator.Options{Blocks: blocks, MaxSteps: steps})
-	}
+// addLimits tells the page of the limits that were applied, and of those that the original breaks besides.
+func (s Settings) addLimits(_ context.Context, t *task.Task) {
 	t.Page.LimitFlags = s.Limits.Flags()
-	t.Page.Findings.Limits = slices.DeleteFunc(broken, func(u analysis.Usage) bool { return string(u.Name) == about.Limit })
-	t.Page.Findings.Accesses = slices.DeleteFunc(counter.Accesses(), func(a *analysis.Access) bool {
-		return failure.Kind(about.Kind).IsSlowAccess() && a.Worst.Failure(l).Signature() == about.Signature && a.Worst.ObjectName == about.Buffer
-	})
+	t.Page.BrokenLimits = slices.DeleteFunc(s.Limits.Broken(t.Case.Launch), func(u analysis.Usage) bool { return string(u.Name) == t.Page.Failure.Limit })
 }
 
 type verdict = func(context.Context, *candidate.Candidate) search.Verdict

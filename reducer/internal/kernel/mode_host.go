@@ -31,9 +31,9 @@ func findMisuse(_ context.Context, t *task.Task) (task.Bug, error) {
 	return &misuse{t.Case, f}, nil
 }
 
-func (m *misuse) Describe(ctx context.Context, page *report.Page) error {
+func (m *misuse) Describe(_ context.Context, page *report.Page) error {
 	page.ConfirmedOn = append(page.ConfirmedOn, report.HistoryCheck)
-	page.SetFailure(m.failure, history.Hints(ctx, m.original.History, m.failure))
+	page.SetFailure(m.failure, history.ExplainMisuse(m.original.History, m.failure, m.original.Sources))
 	return nil
 }
 
@@ -41,7 +41,7 @@ func (m *misuse) Describe(ctx context.Context, page *report.Page) error {
 func (m *misuse) Shrink(context.Context) *task.Reduction {
 	smaller := new(*m.original)
 	smaller.History = m.original.History.Keeping(func(s *launch.Step) bool {
-		return s.Unordered || s.To != nil && s.To.Buffer == m.failure.Object.Symbol
+		return s.Unordered || s.Action == launch.Wait || s.To != nil && s.To.Buffer == m.failure.Object.Symbol
 	})
 	if f := history.Misuse(smaller.History); f == nil || f.Signature() != m.failure.Signature() {
 		return &task.Reduction{Case: m.original}

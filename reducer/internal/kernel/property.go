@@ -16,6 +16,13 @@ type Property struct {
 	Output *regexp.Regexp
 	limit  analysis.Name
 	access *accessProperty
+	value  *valueProperty
+}
+
+// A valueProperty asks where one element of the output comes from.
+type valueProperty struct {
+	buffer string
+	index  uint64
 }
 
 // An accessProperty asks for an uncoalesced access or a bank conflict: anywhere, if line is 0.
@@ -37,6 +44,10 @@ func ParseProperty(text string) (Property, error) {
 			return Property{}, fmt.Errorf("--property limit=NAME: %w", err)
 		}
 		return Property{limit: limit}, nil
+	case name == "value" && element.MatchString(value): // any other is a pattern for a script's output
+		parts := element.FindStringSubmatch(value)
+		index, _ := strconv.ParseUint(parts[2], 10, 64) // the pattern bounds it
+		return Property{value: &valueProperty{parts[1], index}}, nil
 	case failure.Kind(name).IsSlowAccess():
 		access := &accessProperty{kind: failure.Kind(name)}
 		if hasValue {
@@ -58,3 +69,5 @@ func ParseProperty(text string) (Property, error) {
 
 // sourcePlace allows a column after the line, as analyze prints one.
 var sourcePlace = regexp.MustCompile(`^(.+?):([1-9]\d{0,8})(?::\d+)?$`)
+
+var element = regexp.MustCompile(`^\s*([A-Za-z_]\S*?)\s*\[\s*(\d{1,18})\s*\]\s*$`)

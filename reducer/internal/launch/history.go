@@ -22,6 +22,7 @@ const (
 	Run      Action = "launch"
 	Free     Action = "free"
 	Touch    Action = "touch" // the host's own read or write
+	Wait     Action = "wait"  // of a stream, for an event
 	Exit     Action = "exit"
 )
 

@@ -1,18 +1,21 @@
 package launch
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
 
 // NameBuffers names nameless buffers, each after the first
-// parameter that points into it, and binds the arguments, given as a driver
+// parameter that points into it or else as the host does, and binds the arguments, given as a driver
 // gets them. The buffers must have addresses.
-func (l *Launch) NameBuffers(args [][]byte) {
+func (l *Launch) NameBuffers(args [][]byte, hostName func(address uint64) string) {
 	params := l.Func().Params
 	taken := map[string]bool{"": true}
 	name := func(b *Buffer, wishes ...string) {
@@ -25,11 +28,15 @@ func (l *Launch) NameBuffers(args [][]byte) {
 	for i, p := range params {
 		for j := range l.Buffers {
 			if b := &l.Buffers[j]; KindOf(p) == PointerArg && ArgOf(p, args[i], nil).Bits-b.Address < b.Data.Size() {
-				name(b, ir.VariableName(p), fmt.Sprintf("arg%d", i))
+				name(b, SourceNameOf(p))
+				if b.Name == "" {
+					name(b, hostName(b.Address), fmt.Sprintf("arg%d", i))
+				}
 			}
 		}
 	}
 	for j := range l.Buffers {
+		name(&l.Buffers[j], hostName(l.Buffers[j].Address))
 		for n := j; l.Buffers[j].Name == ""; n++ {
 			name(&l.Buffers[j], fmt.Sprintf("allocation%d", n))
 		}
@@ -38,6 +45,28 @@ func (l *Launch) NameBuffers(args [][]byte) {
 	for i, p := range params {
 		l.Args = append(l.Args, ArgOf(p, args[i], l.Buffers))
 	}
+}
+
+// SourceNameOf returns a parameter's name, unless that is ours or the compiler's.
+func SourceNameOf(p *ir.Param) string {
+	name := cmp.Or(ir.VariableName(p), p.Name)
+	if source.IsMadeUp(name) || strings.Contains(name, ".") {
+		return ""
+	}
+	return name
+}
+
+// Label returns what to call a buffer. One that was stored as "arg2" goes by its parameter.
+func (l *Launch) Label(buffer string) string {
+	if !source.IsMadeUp(buffer) {
+		return buffer
+	}
+	for i, p := range l.Func().Params {
+		if i < len(l.Args) && l.Args[i].Buffer == buffer && SourceNameOf(p) != "" {
+			return SourceNameOf(p)
+		}
+	}
+	return buffer
 }
 
 // Unpinned returns the launch with its buffers free to move, which lets a device

@@ -25,6 +25,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/watch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
 
 // Options say what to record. With none of All, Kernel and Launch, that is the launch that fails.
@@ -128,6 +129,7 @@ func readModules(ctx context.Context, paths []string) ([]*ir.Module, error) {
 		if err := m.Check(); err != nil {
 			return nil, &cases.InputError{File: path, Message: err.Error()}
 		}
+		source.NameFromDisk(m)
 		modules = append(modules, m)
 	}
 	return modules, nil

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -23,8 +24,8 @@ type Page struct {
 	CasePath string
 	// LimitFlags select the launch limits that were applied.
 	LimitFlags []string
-	// Findings are the original launch's, besides the failure.
-	Findings Findings
+	// BrokenLimits are the original launch's, besides the failure.
+	BrokenLimits []analysis.Usage
 }
 
 // Notef adds a sentence to the report, unless that has it already.
@@ -80,23 +81,20 @@ func (p *Page) hintLine(h Hint) (text, source string) {
 	if h.Line == 0 || h.Role == "other" && isAtFailure || h.Role == "other" && strings.Contains(h.Text, prose.Place(ir.Location{File: h.File, Line: h.Line})) {
 		return h.Text, ""
 	}
-	if lines := p.lines(h.File); h.Role == "cause" && h.Line > 0 && h.Line <= len(lines) {
+	if lines := p.lines(h.File); !isAtFailure && h.Role == "cause" && h.Line > 0 && h.Line <= len(lines) {
 		source = strings.TrimSpace(lines[h.Line-1])
 	}
 	return prose.Place(ir.Location{File: h.File, Line: h.Line}) + ": " + h.Text, source
 }
 
-// splitHints returns the hints to show at once, and the further causes.
+// splitHints returns the hints to show at once, and the others.
 func (p *Page) splitHints() (shown, more []Hint) {
-	causesShown := 6
 	for _, h := range p.Hints {
-		if h.Role == "cause" {
-			if causesShown--; causesShown < 0 {
-				more = append(more, h)
-				continue
-			}
+		if h.Folded {
+			more = append(more, h)
+		} else {
+			shown = append(shown, h)
 		}
-		shown = append(shown, h)
 	}
 	return shown, more
 }
@@ -122,6 +120,9 @@ func (p *Page) confirmation() string {
 	}
 	if len(p.ConfirmedOn) == 1 && p.ConfirmedOn[0] == Emulator {
 		return "Confirmed on the emulator; not run on hardware."
+	}
+	if len(p.ConfirmedOn) == 1 && p.ConfirmedOn[0] == HistoryCheck {
+		return "Held against the rules of the runtime; not run on hardware."
 	}
 	return "Confirmed on: " + strings.Join(p.ConfirmedOn, ", ") + "."
 }

@@ -117,34 +117,13 @@ func perExecution(a *analysis.Access, total uint64) string {
 	return fmt.Sprintf("%.1f", float64(total)/float64(a.Executions))
 }
 
-// fold returns the section of report.md for what is worth a look, or "".
-func (f Findings) fold() string {
-	const longest = 8
-	var items []string
-	for _, u := range f.broken() {
-		items = append(items, brokenSentence(u))
+func (p *Page) limitFold() string {
+	var list strings.Builder
+	for _, u := range p.BrokenLimits {
+		list.WriteString("- " + brokenSentence(u) + "\n")
 	}
-	for _, a := range analysis.BySource(f.Accesses) {
-		if !a.IsFinding() {
-			continue
-		}
-		cost := "is uncoalesced: a warp touches %s cache lines"
-		if a.Shared {
-			cost = "has bank conflicts: a warp takes %s passes"
-		}
-		item := fmt.Sprintf("%s: the %s "+cost+" on average, where %s would do; %s.",
-			prose.Place(a.At), a.Kind, perExecution(a, a.Took), perExecution(a, a.Ideal), a.Worst.Pattern())
-		if !slices.Contains(items, item) { // as for two fields of one element
-			items = append(items, item)
-		}
-	}
-	if len(items) == 0 {
+	if list.Len() == 0 {
 		return ""
 	}
-	list := "- " + strings.Join(items[:min(len(items), longest)], "\n- ")
-	if len(items) > longest {
-		list += fmt.Sprintf("\n- and %d more", len(items)-longest)
-	}
-	return fold(prose.Count(uint64(len(items)), "other finding")+" in the original launch",
-		list+"\n\nOnly the start of a long launch is counted here. `gpu-reduce analyze` counts all of it.")
+	return fold(prose.Count(uint64(len(p.BrokenLimits)), "other broken limit"), list.String())
 }

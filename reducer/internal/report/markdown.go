@@ -29,7 +29,7 @@ func (p *Page) Markdown() string {
 		diff, _ := firstLines(p.Diff, maxMarkdownBytes/6)
 		head = append(head, fold("What the compiler changes", prose.Fence("diff", diff)))
 	}
-	head = append(head, p.sizeTable(), p.commandFence(), p.Findings.fold())
+	head = append(head, p.sizeTable(), p.commandFence(), p.limitFold())
 	tail := []string{p.download(), prose.Fence("sh", p.replayCommand()), p.confirmation()}
 	room := maxMarkdownBytes - len(joinParagraphs(head)) - len(joinParagraphs(tail))
 	return joinParagraphs(append(append(head, p.irFold(room)), tail...))
@@ -51,6 +51,9 @@ func (p *Page) hintList(hints []Hint, room int) string {
 }
 
 func (p *Page) sizeTable() string {
+	if p.sizeRows() == nil {
+		return ""
+	}
 	table := "| | Before | After |\n| --- | ---: | ---: |\n"
 	for _, row := range p.sizeRows() {
 		table += fmt.Sprintf("| %s | %s | %s |\n", row[0], row[1], row[2])
@@ -64,6 +67,9 @@ func fold(summary, body string) string {
 
 func (p *Page) irFold(room int) string {
 	noun, language := p.reducedLanguage()
+	if p.IR == "" {
+		return ""
+	}
 	summary := "Reduced " + noun
 	text, whole := firstLines(p.IR, room)
 	if !whole {

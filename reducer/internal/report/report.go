@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
@@ -70,8 +71,10 @@ type Report struct {
 type Failure struct {
 	Kind      string `json:"kind"`
 	Signature string `json:"signature"` // equal for two reports of one bug
-	Title     string `json:"title"`
-	Doubt     string `json:"doubt,omitempty"` // the sort of suspect that it is
+	// FormerSignature is the one that a server may hold for the same bug, if that is another.
+	FormerSignature string `json:"former_signature,omitempty"`
+	Title           string `json:"title"`
+	Doubt           string `json:"doubt,omitempty"` // the sort of suspect that it is
 	Site
 	Buffer  string `json:"buffer,omitempty"`
 	Offset  *int64 `json:"offset,omitempty"` // into Buffer, or from null
@@ -124,6 +127,8 @@ type Hint struct {
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
 	Text string `json:"text"`
+	// Folded marks a hint that is shown only on request.
+	Folded bool `json:"folded,omitempty"`
 }
 
 // New returns an empty report.
@@ -154,9 +159,9 @@ func SizeOf(c *cases.Case) *Size {
 }
 
 // SetFailure describes a failure and its hints.
-func (r *Report) SetFailure(f *failure.Failure, explanation []explain.Hint) {
+func (r *Report) SetFailure(f *failure.Failure, e explain.Explanation) {
 	r.Failure = FailureOf(f)
-	r.SetHints(explanation)
+	r.SetExplanation(e)
 }
 
 // FailureOf describes a failure.
@@ -164,6 +169,9 @@ func FailureOf(f *failure.Failure) *Failure {
 	described := &Failure{
 		Kind: string(f.Kind), Signature: f.Signature(), Title: explain.Title(f), Site: siteOf(f),
 		Buffer: f.ObjectName, Size: f.Size, Message: f.Message, Limit: f.Limit,
+	}
+	if f.InnermostSignature() != described.Signature {
+		described.FormerSignature = f.InnermostSignature()
 	}
 	if f.Kind != failure.Poison { // which a launch by itself fails at
 		described.Doubt = string(f.Doubt)
@@ -200,10 +208,14 @@ func (r *Report) SetMiscompile(f *failure.Failure, pass string, value *explain.W
 }
 
 // SetHints replaces the hints.
-func (r *Report) SetHints(explanation []explain.Hint) {
+func (r *Report) SetHints(hints []explain.Hint) { r.SetExplanation(explain.Explanation{Steps: hints}) }
+
+// SetExplanation replaces the hints, and folds all but the chain and the summary.
+func (r *Report) SetExplanation(e explain.Explanation) {
+	chain, rest := e.Chain()
 	r.Hints = []Hint{}
-	for _, h := range explanation {
-		r.Hints = append(r.Hints, Hint{string(h.Role), h.At.File, h.At.Line, h.Text})
+	for i, h := range slices.Concat(chain, e.Summary, rest) {
+		r.Hints = append(r.Hints, Hint{string(h.Role), h.At.File, h.At.Line, h.Text, i >= len(chain)+len(e.Summary)})
 	}
 }
 

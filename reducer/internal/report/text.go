@@ -41,6 +41,9 @@ func (p *Page) sizesText() string {
 }
 
 func (p *Page) sizeRows() [][3]string {
+	if *p.Before == (Size{}) { // it has only the calls of the host
+		return nil
+	}
 	if p.Before.Lines > 0 {
 		return p.inputSizeRows()
 	}

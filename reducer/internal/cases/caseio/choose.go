@@ -118,6 +118,9 @@ func (ch Choice) load(ctx context.Context, src *source, found candidate) *loaded
 	if l.c, l.err = l.at.load(ctx); l.err == nil && ch.withReports {
 		l.err = l.at.readReports(ctx)
 	}
+	if l.err == nil {
+		l.c.NameValues()
+	}
 	return l
 }
 

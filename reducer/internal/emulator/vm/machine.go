@@ -129,7 +129,7 @@ func (m *machine) placeBuffers() map[string]*object {
 		for _, b := range m.launch.Buffers {
 			if (b.Address != 0) == fixed {
 				obj := m.place(failure.Object{Storage: failure.Buffer, Symbol: b.Name}, b.Data, b.Address)
-				buffers[b.Name], obj.state = obj, b.State
+				buffers[b.Name], obj.state, obj.name = obj, b.State, m.launch.Label(b.Name)
 				if b.State != launch.Live {
 					obj.live = 0
 				}

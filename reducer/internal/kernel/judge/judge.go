@@ -5,8 +5,8 @@
 //     on the same object at the same offset (identity.go);
 //  2. nothing is wrong that was not wrong in the original (identity.go);
 //  3. what survives computes what it computed in the original (values.go);
-//  4. where the cause is to be kept, each link from the input to the failure
-//     is still there (package cause).
+//  4. where the cause is to be kept, each link in the core of the failure's
+//     slice is still there (package cause).
 package judge
 
 import (
@@ -96,8 +96,12 @@ func (j *Judge) From(ctx context.Context, c *candidate.Candidate, keepCause bool
 		}
 	}
 	if keepCause {
-		next.facts, next.needed = c.Cause.Facts(), map[ir.Origin]bool{}
-		for in := range c.Cause.Instrs() {
+		core := c.Cause // any part of which may be why a result is wrong, or an access slow
+		if kind := j.original.Kind; kind != failure.WrongResult && !kind.IsSlowAccess() {
+			core = core.Core(kind)
+		}
+		next.facts, next.needed = core.Facts(), map[ir.Origin]bool{}
+		for in := range core.Instrs() {
 			next.needed[in.Origin] = true
 		}
 	}

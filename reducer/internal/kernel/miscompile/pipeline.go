@@ -3,6 +3,7 @@
 package miscompile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (p *Pipeline) Run(ctx context.Context, l *launch.Launch) (*backend.Outcome,
 	if err != nil || f == nil {
 		return &backend.Outcome{}, err
 	}
-	symptom := &failure.Symptom{Kind: f.Kind, Signature: fmt.Sprint(f.Kind, " ", f.ObjectName), Message: f.Signature()}
+	symptom := &failure.Symptom{Kind: f.Kind, Signature: fmt.Sprint(f.Kind, " ", cmp.Or(f.Object.Symbol, f.ObjectName)), Message: f.Signature()}
 	// With the line, a cut cannot drift to another miscompile, nor let the wrong value be folded away.
 	if value, err := FirstWrongValue(ctx, l, after, f); err == nil {
 		symptom.Signature += fmt.Sprint(" from line ", value.At.Line)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
@@ -37,6 +38,7 @@ func (w eventRecord) run(t *thread) error {
 type eventWait struct{ event *event }
 
 func (w eventWait) run(t *thread) error {
+	t.working.order.LastWait = t.begin(launch.Wait)
 	t.working.order.Seen.Join(w.event.seen)
 	return nil
 }

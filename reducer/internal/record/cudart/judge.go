@@ -87,7 +87,7 @@ func (t *trial) addLostBuffer(f *failure.Failure) bool {
 	}
 	l := new(*t.snapshot)
 	l.Buffers = append(slices.Clip(l.Buffers), lost)
-	l.NameBuffers(t.args)
+	l.NameBuffers(t.args, t.memory.NameAt)
 	if l.Validate() != nil {
 		return false
 	}
@@ -125,13 +125,13 @@ func (t *trial) report(placed *launch.Launch, result *emulator.Result) {
 }
 
 func (t *trial) finding(l *launch.Launch, f *failure.Failure) keeper.Finding {
-	return keeper.Finding{Failure: f, Entry: t.entry, Explain: func() (*cases.Case, []explain.Hint) {
+	return keeper.Finding{Failure: f, Entry: t.entry, Explain: func() (*cases.Case, explain.Explanation) {
 		slice := history.SliceOf(t.ctx, l, f)
 		h := t.journal.HistoryOf(t.ctx, t.op, l, f, slice)
-		hints := append(explain.Explain(l, &emulator.Result{}, f, slice), history.Hints(t.ctx, h, f)...)
+		e := history.Explain(t.ctx, h, l, &emulator.Result{}, f, slice, keeper.SourcesOf(&cases.Case{Launch: l, History: h}))
 		if len(h) == 1 && h[0].At.Line == 0 { // which says nothing
 			h = nil
 		}
-		return &cases.Case{Launch: l, History: h}, hints
+		return &cases.Case{Launch: l, History: h}, e
 	}}
 }

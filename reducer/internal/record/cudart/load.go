@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
@@ -98,7 +99,7 @@ func (t *thread) construct(d *device, unit *resident.Unit, m *ir.Module) error {
 		}
 		if result.Failure() != nil {
 			r := report.New(report.Fail)
-			r.SetFailure(result.Failure(), nil)
+			r.SetFailure(result.Failure(), explain.Explanation{})
 			return unmodelled("a constructor that fails: " + r.Failure.Title)
 		}
 	}

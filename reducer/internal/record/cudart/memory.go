@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -73,7 +74,8 @@ func (t *thread) add(a *resident.Allocation) {
 	t.client.CatchFaults()
 	t.memory.Add(a)
 	if a.Size > 0 {
-		t.journal.Of(a).Made = t.begin(launch.Allocate)
+		made := t.begin(launch.Allocate)
+		t.journal.Of(a).Made, a.Name = made, sync.OnceValue(func() string { return journal.VariableOf(made) })
 	}
 }
 

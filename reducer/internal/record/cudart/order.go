@@ -46,6 +46,7 @@ func (t *thread) begin(action launch.Action) *journal.Op {
 
 // did puts an op into the stream that is at work, and reports its race with another.
 func (t *thread) did(op *journal.Op) {
+	op.Follows(&t.working.order)
 	if h := t.journal.RaceOf(t.ctx, op, t.working.order.Seen); h != nil {
 		t.misused(h)
 	}
@@ -62,13 +63,14 @@ func (t *thread) synchronise() error {
 // misused reports what is wrong with the last call of a history, if anything is.
 func (p *process) misused(h launch.History) {
 	if f := history.Misuse(h); f != nil {
-		p.Keeper.Found(p.findingOnHost(h, f))
+		p.Keeper.Found(findingOnHost(h, f))
 	}
 }
 
-func (p *process) findingOnHost(h launch.History, f *failure.Failure) keeper.Finding {
-	return keeper.Finding{Failure: f, Explain: func() (*cases.Case, []explain.Hint) {
-		return &cases.Case{History: h}, history.Hints(p.ctx, h, f)
+func findingOnHost(h launch.History, f *failure.Failure) keeper.Finding {
+	return keeper.Finding{Failure: f, Explain: func() (*cases.Case, explain.Explanation) {
+		c := &cases.Case{History: h}
+		return c, history.ExplainMisuse(h, f, keeper.SourcesOf(c))
 	}}
 }
 
@@ -90,8 +92,8 @@ func (p *process) End() {
 	switch f := history.Misuse(h); {
 	case f == nil:
 	case p.journal.HasFreed():
-		p.Keeper.Found(p.findingOnHost(h, f))
+		p.Keeper.Found(findingOnHost(h, f))
 	default:
-		p.Keeper.Suspect(p.findingOnHost(h, f))
+		p.Keeper.Suspect(findingOnHost(h, f))
 	}
 }

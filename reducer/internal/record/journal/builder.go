@@ -78,7 +78,7 @@ func (b *Builder) Mention(life *Life, name string) string {
 	if life.Made != nil {
 		made = b.Step(life.Made)
 	}
-	made.Variable, made.Shared = cmp.Or(life.Symbol, variableAt(made.At)), life.IsShared()
+	made.Variable, made.Shared = cmp.Or(life.Symbol, fileOf(made.At).AllocatedInto(made.At.Line)), life.IsShared()
 	name = cmp.Or(name, made.Variable)
 	if name == "" || slices.Contains(slices.Collect(maps.Values(b.names)), name) {
 		name = fmt.Sprintf("allocation%d", len(b.names))

@@ -28,6 +28,7 @@ type Op struct {
 	serial    uint64
 	displaced uint64 // by all ops before it
 	stream    *Stream
+	afterWait *Op // the last of its stream
 	tick      uint64
 }
 

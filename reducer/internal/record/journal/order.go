@@ -16,8 +16,9 @@ const maxPending = 256
 
 // A Stream does its ops in order. The zero value has done none.
 type Stream struct {
-	Seen Clock
-	done uint64 // the ops that the host has waited for
+	Seen     Clock
+	LastWait *Op    // for an event, or nil
+	done     uint64 // the ops that the host has waited for
 }
 
 // A Clock says how many ops of each stream come before some point.
@@ -52,6 +53,9 @@ func (j *Journal) WaitForAll() {
 
 // Pending returns the ops that the host has not waited for, oldest first.
 func (j *Journal) Pending() []*Op { return j.pending }
+
+// Follows notes which wait came last before an op in its stream.
+func (op *Op) Follows(s *Stream) { op.afterWait = s.LastWait }
 
 // Enqueue puts an op at the end of a stream.
 func (j *Journal) Enqueue(op *Op, s *Stream) {
@@ -94,6 +98,9 @@ func conflict(ctx context.Context, earlier, later *Op, life *Life) launch.Histor
 			var b Builder
 			first, second := b.useStep(earlier, theirs, life, shared), b.useStep(later, ours, life, shared)
 			first.Unordered = true
+			if wait := later.afterWait; wait != nil && wait.serial > earlier.serial {
+				return b.End(first, wait.Step(), second)
+			}
 			return b.End(first, second)
 		}
 	}

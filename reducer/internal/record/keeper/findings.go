@@ -17,7 +17,7 @@ type Finding struct {
 	*failure.Failure
 	Entry *Entry // the launch that it is in, or nil
 	// Explain returns its case, without sources, and its hints. That may be slow.
-	Explain func() (*cases.Case, []explain.Hint)
+	Explain func() (*cases.Case, explain.Explanation)
 }
 
 // maxFindings bounds the failures of a run, and its suspects.

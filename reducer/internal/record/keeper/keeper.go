@@ -194,7 +194,7 @@ func (k *Keeper) write(dir string, c *cases.Case) bool {
 	if k.Dir == "" {
 		return false
 	}
-	c = &cases.Case{Launch: c.Launch, History: c.History, Sources: sourcesOf(c)}
+	c = &cases.Case{Launch: c.Launch, History: c.History, Sources: SourcesOf(c)}
 	if c.Launch != nil {
 		c.Launch = c.Launch.Unpinned()
 	}

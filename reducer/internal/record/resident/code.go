@@ -14,6 +14,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/fatbin"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
 
 // Given returns the user's own modules that may define a symbol, or for "" all.
@@ -113,6 +114,7 @@ func (c *Code) open(ctx context.Context, i *image) (*Unit, error) {
 		if err != nil {
 			return nil, err
 		}
+		source.NameFromDisk(m)
 		i.unit = &Unit{whole: m}
 	case i.code.PTX != nil:
 		i.unit = unitOfPTX(i.code.PTX)

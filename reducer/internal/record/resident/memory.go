@@ -30,6 +30,9 @@ type Allocation struct {
 	Device  int32
 	Data    *launch.Bytes // nil if the contents are in the process or on a real device
 
+	// Name returns that of the host's variable for it, or "". It may be nil, and is slow the first time.
+	Name func() string
+
 	Variable *Variable // or nil
 	Changed  bool      // the variable no longer holds its initialiser
 	Escaped  bool      // the variable's address has been in device memory or in an argument

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
 // ChunkBytes is how much is copied in one step.
@@ -56,7 +57,7 @@ func (m *Memory) Call(k *Kernel, c Call, args [][]byte, device int32, elsewhere 
 		}
 		l.Buffers = append(l.Buffers, launch.Buffer{Address: uint64(a.Address), Data: data})
 	}
-	l.NameBuffers(args)
+	l.NameBuffers(args, m.NameAt)
 	return l, nil
 }
 
@@ -85,4 +86,12 @@ func (a *Allocation) Contents(elsewhere io.ReaderAt) (*launch.Bytes, error) {
 	}
 	section := io.NewSectionReader(elsewhere, int64(a.Address), int64(a.Size))
 	return launch.ReadBytes(bufio.NewReaderSize(section, int(min(a.Size, ChunkBytes))), func(uint64) error { return nil })
+}
+
+// NameAt returns the host's name for the allocation at an address, or "".
+func (m *Memory) NameAt(address uint64) string {
+	if a := m.Find(shim.Address(address)); a != nil && a.Name != nil {
+		return a.Name()
+	}
+	return ""
 }

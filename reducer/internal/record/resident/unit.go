@@ -10,6 +10,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx/lift"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
 
 // A Unit is device code that was linked together: a module of IR, or PTX. PTX is
@@ -70,6 +71,7 @@ func (u *Unit) module(kernel string) (m *ir.Module, err error) {
 	if err != nil {
 		return nil, UnreadableError{err}
 	}
+	source.NameFromDisk(m)
 	u.lifted[kernel] = m
 	return m, nil
 }

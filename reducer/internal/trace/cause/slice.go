@@ -27,6 +27,7 @@ type Slice struct {
 	Events []trace.ID
 
 	flow    *inputFlow
+	supply  *supply // nil unless this is a core
 	members map[trace.ID]depMask
 	pending []trace.ID
 }
@@ -35,6 +36,12 @@ type Slice struct {
 // never count as constants, as they were none before the launch was cut.
 func Of(t *trace.Trace, roots Roots, needed map[ir.Origin]bool) *Slice {
 	s := &Slice{Trace: t, Roots: roots, flow: newInputFlow(t, needed), members: map[trace.ID]depMask{}}
+	s.addRoots()
+	return s
+}
+
+func (s *Slice) addRoots() {
+	roots := s.Roots
 	if roots.WrongValue {
 		s.add(roots.Site, allDeps)
 	}
@@ -54,7 +61,6 @@ func Of(t *trace.Trace, roots Roots, needed map[ir.Origin]bool) *Slice {
 		}
 		s.complete()
 	}
-	return s
 }
 
 // addressDeps leaves out the data that a faulty access moves, which is not why it is faulty.
@@ -63,7 +69,7 @@ func (s *Slice) addressDeps(id trace.ID) depMask {
 		return 0
 	}
 	switch in := s.Trace.Event(id).Instr; {
-	case in.Op == ir.Store:
+	case in.Op == ir.Store, s.WrongMask:
 		return 1 << 1
 	case in.Pointer() != nil:
 		return 1 << 0
@@ -121,7 +127,9 @@ func (s *Slice) complete() {
 				s.add(dep, allDeps)
 			}
 		}
-		s.add(s.Control(id), allDeps)
+		if s.supply == nil {
+			s.add(s.Control(id), allDeps)
+		}
 	}
 	s.pending = nil
 }
@@ -137,7 +145,9 @@ func (s *Slice) DataFirst() []trace.ID {
 		}
 	}
 	// The nearest guard is as telling as the data.
-	visit(s.Control(s.Site))
+	if guard := s.Control(s.Site); s.Has(guard) {
+		visit(guard)
+	}
 	next := len(order)
 	for visit(s.Site); next < len(order); next++ {
 		for dep := range s.Deps(order[next]) {
@@ -165,7 +175,7 @@ func (s *Slice) deps(id trace.ID, follow depMask) iter.Seq[trace.ID] {
 			follow &= 1 << operand
 		}
 		for i, dep := range s.Trace.Deps(id) {
-			if dep == trace.None || !follow.has(i) || dep.IsEvent() && s.flow.isConstant(dep) {
+			if dep == trace.None || !follow.has(i) || dep.IsEvent() && s.flow.isConstant(dep) || s.supply != nil && s.supply.supplies(id, dep) {
 				continue
 			}
 			if !yield(dep) {
