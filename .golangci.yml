@@ -47,11 +47,19 @@ linters:
           allow:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
+        source:
+          list-mode: lax
+          files: ["**/reducer/internal/source/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
         launch:
           list-mode: lax
           files: ["**/reducer/internal/launch/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/source
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
@@ -75,6 +83,7 @@ linters:
           files: ["**/reducer/internal/cases/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/source
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
@@ -123,6 +132,7 @@ linters:
           files: ["**/reducer/internal/explain/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/source
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
@@ -136,6 +146,7 @@ linters:
           files: ["**/reducer/internal/history/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/source
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/failure
@@ -143,11 +154,24 @@ linters:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator$
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/trace
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/explain
+        repro:
+          list-mode: lax
+          files: ["**/reducer/internal/repro/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/failure
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/prose
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator$
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/trace$
         report:
           list-mode: lax
           files: ["**/reducer/internal/report/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/internal/look
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
@@ -186,6 +210,8 @@ linters:
           files: ["**/reducer/internal/kernel/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/internal/look
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/source
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch
@@ -226,6 +252,7 @@ linters:
           files: ["**/reducer/internal/record/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/source
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu

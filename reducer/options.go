@@ -56,6 +56,8 @@ type Options struct {
 	// AllowPrograms lets host programs, the only commands that are given to a
 	// shell, run although GPU_REDUCE_UNTRUSTED=1 is in the environment.
 	AllowPrograms bool
+	// BuildReproducer checks repro.cu with the nvcc on the PATH, or repro.hip with hipcc, by running it on the emulator.
+	BuildReproducer bool
 }
 
 // A Backend is a place to run a launch.
@@ -96,8 +98,11 @@ func (o Options) Validate() error {
 	if err != nil || o.Property == "" {
 		return err
 	}
+	if property.IsValue() && len(o.Command) == 0 && o.inEmulator() {
+		return nil
+	}
 	if property.Output != nil && len(o.Command) == 0 {
-		return fmt.Errorf("--property %s is a pattern for a command's output, so it needs -- COMMAND; the other properties are limit=NAME, uncoalesced and bank-conflict", o.Property)
+		return fmt.Errorf("--property %s is a pattern for a command's output, so it needs -- COMMAND; the other properties are value=BUFFER[INDEX], limit=NAME, uncoalesced and bank-conflict", o.Property)
 	}
 	if property.Output == nil && (len(o.Command) > 0 || !o.inEmulator()) {
 		return fmt.Errorf("--property %s is measured in the emulator; leave out --on and -- COMMAND", o.Property)

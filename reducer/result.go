@@ -46,7 +46,7 @@ func (r *Result) page(dir string) *report.Page {
 // Text returns the report for a terminal. It says that the reduced case is in dir.
 func (r *Result) Text(dir string) string { return r.page(dir).Text() }
 
-// Save writes the reduced case, if there is one, with report.md and report.json.
+// Save writes the reduced case, if there is one, with report.md, report.html and report.json.
 // It replaces an earlier output, and refuses a folder that holds anything else.
 // If caseURL is not empty, report.md links the packed case there.
 func (r *Result) Save(dir, caseURL string) error {
@@ -67,7 +67,14 @@ func (r *Result) Save(dir, caseURL string) error {
 			page.Input, page.IR = reduced.InputName(), string(reduced.Files[reduced.InputName()])
 		}
 	}
-	extra := map[string][]byte{"report.md": []byte(page.Markdown()), "report.json": r.Report.JSON()}
+	html, err := page.HTML()
+	if err != nil {
+		return err
+	}
+	extra := map[string][]byte{"report.md": []byte(page.Markdown()), "report.html": html, "report.json": r.Report.JSON()}
+	if page.ReproducerText != "" {
+		extra[r.Report.Reproducer.File] = []byte(page.ReproducerText)
+	}
 	for i, other := range r.task.Others {
 		archive, err := caseio.Zip(other.Case)
 		if err != nil {

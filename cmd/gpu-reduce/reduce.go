@@ -12,7 +12,7 @@ type reduceCommand struct {
 	caseFlags
 	Output   string        `short:"o" placeholder:"DIR" default:"reduced" help:"Folder for the reduced case and its reports (default: ${default})."`
 	Keep     reducer.Keep  `enum:"cause,site" default:"cause" help:"Keep how the failure comes about (cause), or only the failure (site)."`
-	Property string        `placeholder:"P" help:"Keep this instead of a failure: limit=NAME, uncoalesced[=FILE:LINE], bank-conflict[=FILE:LINE], or output=REGEX for what the command prints."`
+	Property string        `placeholder:"P" help:"Keep this instead of a failure: value=BUFFER[INDEX], limit=NAME, uncoalesced[=FILE:LINE], bank-conflict[=FILE:LINE], or output=REGEX for what the command prints."`
 	Budget   time.Duration `default:"10m" help:"Stop after this long, with the best case so far."`
 	CaseURL  string        `name:"case-url" placeholder:"URL" help:"Where the packed case will be published, for the link in report.md."`
 }
@@ -27,7 +27,7 @@ func (c *reduceCommand) Run(ctx context.Context) error {
 		return errors.New("--budget must be a positive time, such as 90s or 10m")
 	}
 	progress := newProgressLine()
-	opts := reducer.Options{Keep: c.Keep, Property: c.Property, Progress: progress.update}
+	opts := reducer.Options{Keep: c.Keep, Property: c.Property, Progress: progress.update, BuildReproducer: true}
 	input, err := c.load(ctx, &opts)
 	if err != nil {
 		return err

@@ -53,6 +53,8 @@ func (c *caseFlags) show(result *reducer.Result, dir string, wanted reducer.Outc
 	output := []byte(result.Text(dir))
 	if c.JSON {
 		output = result.Report.JSON()
+	} else if wantsColour() {
+		output = []byte(coloured(string(output)))
 	}
 	if _, err := os.Stdout.Write(output); err != nil {
 		return err

@@ -2,7 +2,6 @@ package pages
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"math"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/reduced"
+	"github.com/gpu-reduce/gpu-reduce/internal/look"
 	"github.com/gpu-reduce/gpu-reduce/reducer"
 	"github.com/gpu-reduce/gpu-reduce/runners"
 )
@@ -21,10 +21,11 @@ const contextLines = 4
 
 // Job is what a job's page shows.
 type Job struct {
-	Issue   string
-	Names   []string
-	Status  runners.Status
-	Samples []runners.Sample
+	Issue    string
+	IssueURL string // or ""
+	Names    []string
+	Status   runners.Status
+	Samples  []runners.Sample
 	// Files and Download are empty unless there is a reduced case.
 	Files    reduced.Case
 	Download string
@@ -32,13 +33,13 @@ type Job struct {
 
 type jobView struct {
 	Job
-	Report   reducer.Report
-	Latest   *runners.Sample
-	Sizes    []sizeRow
-	Plots    []plot
-	Listings []listing
-	Unplaced []string // hints with no line to show them at
-	Input    string
+	Report      reducer.Report
+	Latest      *runners.Sample
+	Sizes       []sizeRow
+	Plots       []plot
+	Listings    []listing
+	Explanation look.Explanation
+	Input       string
 }
 
 type sizeRow struct{ Name, Before, After string }
@@ -100,7 +101,6 @@ func (v *jobView) addListings() {
 			files, marked[hint.File] = append(files, hint.File), map[int]sourceLine{}
 		}
 		if hint.Line < 1 || hint.Line > len(lines[hint.File]) {
-			v.Unplaced = append(v.Unplaced, placeOf(hint.File, hint.Line)+hint.Text)
 			continue
 		}
 		line := marked[hint.File][hint.Line]
@@ -109,18 +109,18 @@ func (v *jobView) addListings() {
 		}
 		marked[hint.File][hint.Line] = line
 	}
+	if f := v.Report.Failure; f != nil {
+		v.Explanation.SetExcerpt(lines[f.File], f.Line)
+	}
+	v.Explanation.SetPicture(v.Report.Picture)
+	for _, hint := range v.Report.Hints {
+		v.Explanation.AddHint(hint.File, hint.Line, hint.Text, lines[hint.File], hint.Folded)
+	}
 	for _, file := range files {
 		if len(marked[file]) > 0 {
 			v.Listings = append(v.Listings, listing{file, excerpt(lines[file], marked[file])})
 		}
 	}
-}
-
-func placeOf(file string, line int) string {
-	if line == 0 {
-		return ""
-	}
-	return fmt.Sprintf("`%s:%d`: ", strings.ReplaceAll(file, "`", "'"), line)
 }
 
 func excerpt(text []string, marked map[int]sourceLine) []sourceLine {

@@ -10,30 +10,26 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/gpu-reduce/gpu-reduce/internal/look"
 	"github.com/gpu-reduce/gpu-reduce/runners"
 )
 
 var (
 	//go:embed *.html
 	templateFiles embed.FS
-	//go:embed style.css
-	style string
 
-	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"style":  func() template.CSS { return template.CSS(style) },
-		"join":   strings.Join,
-		"quoted": quoted,
-		"age":    humanize.Time,
+	templates = template.Must(look.Templates().Funcs(template.FuncMap{
+		"join": strings.Join,
+		"age":  humanize.Time,
 	}).ParseFS(templateFiles, "*.html"))
 
 	policy = func() string {
-		digest := sha256.Sum256([]byte(style))
+		digest := sha256.Sum256([]byte(look.Style))
 		return "default-src 'none'; frame-ancestors 'none'; base-uri 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'"
 	}()
 )
@@ -53,28 +49,6 @@ func render(w http.ResponseWriter, name string, view any) {
 	header.Set("X-Robots-Tag", "noindex")
 	header.Set("Cache-Control", "no-store")
 	_, _ = page.WriteTo(w)
-}
-
-// A phrase is a part of a report's sentence.
-type phrase struct {
-	Text   string
-	IsCode bool
-}
-
-var backticks = regexp.MustCompile("`+")
-
-// quoted splits a sentence at its Markdown code spans, the only markup that a report's texts have.
-func quoted(sentence string) []phrase {
-	var phrases []phrase
-	start, opening := 0, 0
-	for _, run := range backticks.FindAllStringIndex(sentence, -1) {
-		if length := run[1] - run[0]; opening == 0 {
-			phrases, start, opening = append(phrases, phrase{Text: sentence[start:run[0]]}), run[1], length
-		} else if length == opening {
-			phrases, start, opening = append(phrases, phrase{strings.TrimSpace(sentence[start:run[0]]), true}), run[1], 0
-		}
-	}
-	return append(phrases, phrase{Text: sentence[start:]})
 }
 
 // Status is what the operator's page shows.

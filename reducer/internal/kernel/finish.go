@@ -8,6 +8,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -22,6 +23,7 @@ func (r *reduction) finish(ctx context.Context, best *launch.Launch) error {
 	if r.failure.Kind == failure.DivisionByZero {
 		storeResult(l, r.failure.Instr.Origin)
 	}
+	nameBlocks(l.Func())
 	var err error
 	l.Module, err = ir.Parse(l.Module.String())
 	if err != nil {
@@ -45,6 +47,17 @@ func (r *reduction) finish(ctx context.Context, best *launch.Launch) error {
 	}
 	r.best = l
 	return nil
+}
+
+// nameBlocks calls each nameless block after the first of the user's lines in it.
+func nameBlocks(f *ir.Func) {
+	for _, b := range f.Blocks[1:] {
+		for _, in := range b.Instrs[len(b.Phis()):] {
+			if line := gpu.UserFrame(in.Locations()).Line; b.Name == "" && line != 0 {
+				b.Name = fmt.Sprint("line", line)
+			}
+		}
+	}
 }
 
 // storeResult keeps llc from deleting an instruction of the kernel whose result is unused.

@@ -3,7 +3,9 @@ package kernel
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/internal/look"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -116,6 +118,7 @@ func (f *fault) Describe(ctx context.Context, page *report.Page) error {
 	page.ConfirmedOn = append(page.ConfirmedOn, report.Emulator)
 	page.Notes = append(page.Notes, f.notes...)
 	page.SetFailure(f.failure, explain.Explanation{})
+	page.Picture = f.picture()
 	defer func() { // the failure and its reduction are worth more than their hints
 		if problem := recover(); problem != nil {
 			page.Notef("Writing the hints crashed, which is a bug in gpu-reduce: %s", prose.Code(fmt.Sprint(problem)))
@@ -123,4 +126,23 @@ func (f *fault) Describe(ctx context.Context, page *report.Page) error {
 	}()
 	page.SetExplanation(history.Explain(ctx, f.history, f.launch, f.run, f.failure, f.slice, f.task.Case.Sources))
 	return nil
+}
+
+func (f *fault) picture() *look.Picture {
+	l, first := f.launch, f.failure
+	if first.Instr == nil {
+		return nil
+	}
+	p := &look.Picture{Blocks: l.Grid.Count(), Block: l.Grid.Index(first.Block), Threads: l.Block.Count(), Bytes: first.ObjectSize, Offset: first.Offset, Size: first.Size}
+	for _, other := range append([]*failure.Failure{first}, f.run.Failures...) {
+		if other.Instr == first.Instr && other.Block == first.Block {
+			p.Failing = append(p.Failing, l.Block.Index(other.Thread))
+		}
+	}
+	if first.Kind == failure.DataRace && first.Other.Block == first.Block {
+		p.Failing = append(p.Failing, l.Block.Index(first.Other.Thread))
+	}
+	slices.Sort(p.Failing)
+	p.Failing = slices.Compact(p.Failing)
+	return p
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 )
 
-// A Property is what a reduction keeps instead of a failure. At most one field is set.
+// A Property is what a reduction keeps instead of a failure.
 type Property struct {
 	// Output matches what a script prints.
 	Output *regexp.Regexp
@@ -18,6 +18,9 @@ type Property struct {
 	access *accessProperty
 	value  *valueProperty
 }
+
+// IsValue reports whether, without a script, it names an element of the output.
+func (p Property) IsValue() bool { return p.value != nil }
 
 // A valueProperty asks where one element of the output comes from.
 type valueProperty struct {
@@ -44,10 +47,11 @@ func ParseProperty(text string) (Property, error) {
 			return Property{}, fmt.Errorf("--property limit=NAME: %w", err)
 		}
 		return Property{limit: limit}, nil
-	case name == "value" && element.MatchString(value): // any other is a pattern for a script's output
+	case name == "value" && element.MatchString(value):
 		parts := element.FindStringSubmatch(value)
 		index, _ := strconv.ParseUint(parts[2], 10, 64) // the pattern bounds it
-		return Property{value: &valueProperty{parts[1], index}}, nil
+		output, _ := regexp.Compile("(?m)" + text)      // which it is if there is a script
+		return Property{Output: output, value: &valueProperty{parts[1], index}}, nil
 	case failure.Kind(name).IsSlowAccess():
 		access := &accessProperty{kind: failure.Kind(name)}
 		if hasValue {

@@ -14,10 +14,11 @@ import (
 // A Page is a report with what its text and Markdown show besides.
 type Page struct {
 	*Report
-	Sources map[string][]byte
-	IR      string // reduced; or the reduced source, if Input names a file that is not IR
-	Input   string
-	Diff    string // that a miscompile makes
+	Sources        map[string][]byte
+	IR             string // reduced; or the reduced source, if Input names a file that is not IR
+	Input          string
+	ReproducerText string
+	Diff           string // that a miscompile makes
 	// CaseURL is where the reduced case can be downloaded, if anywhere.
 	CaseURL string
 	// CasePath is what to give to "gpu-reduce replay".
@@ -125,4 +126,18 @@ func (p *Page) confirmation() string {
 		return "Held against the rules of the runtime; not run on hardware."
 	}
 	return "Confirmed on: " + strings.Join(p.ConfirmedOn, ", ") + "."
+}
+
+// reproducerNote says whether the reproducer was checked, or why there is none.
+func (p *Page) reproducerNote() string {
+	switch r := p.Reproducer; {
+	case r == nil:
+		return ""
+	case r.File == "":
+		return "The launch has no source form: " + r.Reason + "."
+	case r.Outcome == Fail:
+		return prose.Code(r.File) + " was built, and fails in the same way on the emulator."
+	default:
+		return prose.Code(r.File) + " has the launch in source form; " + r.Reason + "."
+	}
 }

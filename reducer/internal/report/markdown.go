@@ -29,7 +29,7 @@ func (p *Page) Markdown() string {
 		diff, _ := firstLines(p.Diff, maxMarkdownBytes/6)
 		head = append(head, fold("What the compiler changes", prose.Fence("diff", diff)))
 	}
-	head = append(head, p.sizeTable(), p.commandFence(), p.limitFold())
+	head = append(head, p.sizeTable(), p.commandFence(), p.limitFold(), p.reproducerNote(), p.reproducerFence())
 	tail := []string{p.download(), prose.Fence("sh", p.replayCommand()), p.confirmation()}
 	room := maxMarkdownBytes - len(joinParagraphs(head)) - len(joinParagraphs(tail))
 	return joinParagraphs(append(append(head, p.irFold(room)), tail...))
@@ -63,6 +63,19 @@ func (p *Page) sizeTable() string {
 
 func fold(summary, body string) string {
 	return "<details><summary>" + summary + "</summary>\n\n" + strings.TrimRight(body, "\n") + "\n\n</details>"
+}
+
+// reproducerFence folds a reproducer that would push the rest of the comment out of sight.
+func (p *Page) reproducerFence() string {
+	const longestOpen = 40
+	if p.ReproducerText == "" {
+		return ""
+	}
+	text, _ := firstLines(p.ReproducerText, maxMarkdownBytes/3)
+	if strings.Count(text, "\n") > longestOpen {
+		return fold(p.Reproducer.File, prose.Fence("cpp", text))
+	}
+	return strings.Replace(fold(p.Reproducer.File, prose.Fence("cpp", text)), "<details>", "<details open>", 1)
 }
 
 func (p *Page) irFold(room int) string {

@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/internal/look"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -45,6 +46,9 @@ type Report struct {
 	Reason  string   `json:"reason,omitempty"` // why the outcome is unknown
 	Failure *Failure `json:"failure,omitempty"`
 
+	// Picture says where the failure lies among the blocks, the threads and the bytes.
+	Picture *look.Picture `json:"picture,omitempty"`
+
 	// Only a recording has these.
 	Likely   bool       `json:"likely,omitempty"` // Failure is a suspect, and the likely cause of the program's own failure
 	Others   []*Failure `json:"others,omitempty"` // the failures after the first
@@ -58,6 +62,8 @@ type Report struct {
 	Command string `json:"command,omitempty"`
 	// FailureRate is how often the reduced case failed outside the emulator.
 	FailureRate *Rate `json:"failure_rate,omitempty"`
+	// Reproducer is the reduced launch in source form.
+	Reproducer *Reproducer `json:"reproducer,omitempty"`
 	// Stopped is set if the budget or an interrupt ended the search early.
 	Stopped bool `json:"stopped,omitempty"`
 
@@ -113,6 +119,14 @@ type Size struct {
 type Runs struct {
 	Emulator int `json:"emulator"`
 	External int `json:"external"`
+}
+
+// A Reproducer says what became of the source form of a launch.
+type Reproducer struct {
+	File string `json:"file,omitempty"` // or "" if there is none
+	// Outcome is Fail if it was built, and failed in the same way on the emulator. Otherwise there is a Reason.
+	Outcome Outcome `json:"outcome,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
 }
 
 // A Rate counts the runs that failed.

@@ -27,7 +27,7 @@ func (p *Page) Text() string {
 	diff, _ := firstLines(p.Diff, maxMarkdownBytes/6)
 	paragraphs = append(paragraphs, hints.String(), diff, strings.Join(p.Notes, "\n"))
 	if p.After != nil {
-		paragraphs = append(paragraphs, p.sizesText()+p.commandText()+p.confirmation()+"\nReplay it with: "+p.replayCommand())
+		paragraphs = append(paragraphs, p.sizesText()+p.commandText()+strings.TrimSpace(p.confirmation()+"\n"+p.reproducerNote())+"\nReplay it with: "+p.replayCommand())
 	}
 	return joinParagraphs(paragraphs)
 }

@@ -104,6 +104,9 @@ func (f *File) name(st *statement, reassigned map[*ir.Instr]bool) {
 	claims := make([][]*ir.Instr, len(assignments))
 	claimed := map[*ir.Instr]int{}
 	for i, v := range assignments {
+		if start, end := f.lineAt(v.Line); v.Operator != "" && f.tokens[start:end].Has("for") && !f.typeOf(v).Has("float", "double") {
+			continue // an optimiser counts trips in its own way
+		}
 		declared := f.typeOf(v)
 		for _, in := range st.members {
 			if (leaves(in, isMember) || in.Op == ir.Select && v.Type == nil) && declared.admits(in.Type()) && v.mayBe(in) {

@@ -2,7 +2,6 @@ package cause
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -15,7 +14,7 @@ type Roots struct {
 	Site trace.ID
 	// WrongValue is set if the fault is in the data that Site uses, not in an address.
 	WrongValue bool
-	// WrongMask is set if it is in the mask, which is the first argument of a warp's intrinsics.
+	// WrongMask is set if it is in the mask of a warp's operation.
 	WrongMask bool
 	Other     trace.ID // the other side of a race or a divergence
 	// Undefined leads from the use of an uninitialised value back to Site, which read it.
@@ -57,7 +56,7 @@ func Locate(t *trace.Trace, f *failure.Failure) (Roots, bool) {
 	case failure.WrongResult, failure.Poison, failure.NotFinite, failure.IndexWrap:
 		roots.WrongValue = true
 	case failure.BadMask:
-		roots.WrongMask = strings.HasPrefix(f.Instr.Callee(), "llvm.nvvm.shfl") || strings.HasPrefix(f.Instr.Callee(), "llvm.nvvm.vote")
+		roots.WrongMask = true
 	case failure.UseAfterFree, failure.DoubleFree:
 		if f.Other != nil && threadOf(t, f.Other) != nil {
 			roots.Other = t.Last(threadOf(t, f.Other), func(id trace.ID, e *trace.Event) bool { return e.Instr == f.Other.Instr && id < roots.Site })

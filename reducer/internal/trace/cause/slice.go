@@ -69,6 +69,8 @@ func (s *Slice) addressDeps(id trace.ID) depMask {
 		return 0
 	}
 	switch in := s.Trace.Event(id).Instr; {
+	case s.WrongMask && in.Callee() == "": // an instruction of PTX has it last, and an intrinsic first
+		return 1 << in.NumArgs()
 	case in.Op == ir.Store, s.WrongMask:
 		return 1 << 1
 	case in.Pointer() != nil:
