@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +19,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/casebook"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/desk"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/dispatch"
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/ledger"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/redelivery"
 	"github.com/gpu-reduce/gpu-reduce/internal/redisclient"
@@ -72,7 +74,8 @@ func Serve(ctx context.Context, config Config) error {
 		OnEnd:   func(outcome ledger.Outcome) { counters.requests.WithLabelValues(string(outcome)).Inc() },
 	})
 	web := routes{secret: config.WebhookSecret, ledger: requests, queue: queue, metrics: counters, accepted: dispatcher.Nudge}
-	web.site = site{book, jobs, config.OperatorToken}
+	api, _ := url.Parse(config.GitHubURL) // which config.app has checked
+	web.site = site{book, jobs, config.OperatorToken, githubapp.WebRoot(api)}
 
 	slog.Info("serving", "listen", listener.Addr().String(), "public_url", publicURL)
 	group, ctx := errgroup.WithContext(ctx)

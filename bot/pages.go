@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/casebook"
@@ -26,6 +27,7 @@ type site struct {
 	book          *casebook.Book
 	jobs          queueJobs
 	operatorToken string
+	github        url.URL // the root of its pages
 }
 
 func (s site) register(mux *http.ServeMux) {
@@ -53,7 +55,7 @@ func (s site) job(ctx context.Context, key string) (*pages.Job, error) {
 	if page == nil {
 		return nil, err
 	}
-	job := &pages.Job{Issue: page.Issue, Names: page.Names}
+	job := &pages.Job{Issue: page.Issue, Names: page.Names, IssueURL: s.github.JoinPath(strings.Replace(page.Issue, "#", "/issues/", 1)).String()}
 	if job.Status, err = s.jobs.Status(ctx, page.Job); err != nil {
 		return nil, err
 	}

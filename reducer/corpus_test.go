@@ -151,11 +151,11 @@ func TestResultDoesNotDependOnJobs(t *testing.T) {
 
 func TestHintsGiveTheValuesOfTheTrace(t *testing.T) {
 	for name, texts := range map[string][]string{
-		"xs-lookup":     {"index 160 into 160 doubles", "`micro_xs` is called from `xs_lookup` at `kernel.cu:92`", "4 of 4,096 threads fail here", "thread 46 passes"},
+		"xs-lookup":     {"index 160 into 160 doubles", "`micro_xs` is called from `xs_lookup` at `kernel.cu:92`", "4 of 4,096 threads fail here", "read no further than `energy4[155]`"},
 		"spmv-column":   {"`col[11975]` is 11452"},
 		"tree-null":     {"`cells[114].child[2]` is null"},
 		"stencil-halo":  {"`y + 1` (64) is below `p.nx` (96)"},
-		"argmax-uninit": {"thread 96 would have written it, but skips the store: `threadIdx.x` (96) is not below `candidates[21]` (83)"},
+		"argmax-uninit": {"thread 96 would have written it, but skips the store: `threadIdx.x` (96) is not below `n` (83)"},
 		"matmul-race":   {"no barrier lies between the two"},
 	} {
 		r, _ := reduceTo(t, testenv.Shared(t, "corpus", "launch", name), reducer.Options{Keep: reducer.KeepSite})

@@ -30,7 +30,7 @@ func TestSimilarCases(t *testing.T) {
 	for _, c := range []struct {
 		failure Failure
 		want    []int
-	}{{ours, []int{6, 2}}, {Failure{Signature: "new", Pass: "sroa"}, nil}, {Failure{}, nil}} {
+	}{{ours, []int{6, 2}}, {Failure{Signature: "new", Pass: "sroa"}, nil}, {Failure{}, nil}, {Failure{Signature: "at the user's line", FormerSignature: "three"}, []int{3}}} {
 		similar, err := book.Similar(t.Context(), githubapp.Issue{RepoID: 1, Number: 7}, c.failure)
 		var got []int
 		for _, s := range similar {

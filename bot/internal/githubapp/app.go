@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -143,4 +144,13 @@ func IsRefusal(err error) bool {
 		return true
 	}
 	return errors.Is(err, errRedirect)
+}
+
+// WebRoot returns the web host that goes with an API's: api.github.com, api.NAME.ghe.com or HOST/api/v3.
+func WebRoot(api *url.URL) url.URL {
+	root := url.URL{Scheme: api.Scheme, Host: api.Host}
+	if strings.Trim(api.Path, "/") == "" {
+		root.Host = strings.TrimPrefix(root.Host, "api.")
+	}
+	return root
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
@@ -59,12 +58,9 @@ func (f *Flow) manifest() string {
 	return string(encoded)
 }
 
-// formURL is on the web host that goes with the API's: api.github.com, api.NAME.ghe.com or HOST/api/v3.
 func (f *Flow) formURL(state string) string {
-	form := url.URL{Scheme: f.API.Scheme, Host: f.API.Host, Path: "/settings/apps/new", RawQuery: "state=" + state}
-	if strings.Trim(f.API.Path, "/") == "" {
-		form.Host = strings.TrimPrefix(form.Host, "api.")
-	}
+	form := githubapp.WebRoot(f.API)
+	form.Path, form.RawQuery = "/settings/apps/new", "state="+state
 	if f.Organization != "" {
 		form.Path = "/organizations/" + f.Organization + form.Path
 	}

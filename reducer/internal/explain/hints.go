@@ -164,6 +164,9 @@ func (x *explainer) site() string {
 	if guard := x.slice.Control(id); guard.IsEvent() && x.condition(guard) != "" {
 		return "it is reached because " + x.condition(guard)
 	}
+	if guard := x.slice.Control(id); guard.IsEvent() && trace.IsDecision(x.trace.Event(guard).Instr) {
+		return "it is reached because of the test at " + prose.Place(x.placeOf(guard))
+	}
 	return "it is reached whatever the input"
 }
 

@@ -42,7 +42,7 @@ func TestHintsNameTheValuesOfTheRun(t *testing.T) {
 	}{
 		"an overrun": {`
   %at = getelementptr i32, ptr %out, i32 %key
-  store i32 0, ptr %at`, []string{"site: index 2 into 2 32-bit integers, from `key` (2)", "cause: `key`, read from `in[1]`, is 2", "other: 1 of 2 threads fails here", "other: the threads of its block that pass write no further than `out[1]`"}},
+  store i32 0, ptr %at`, []string{"site: index 2 into 2 32-bit integers, from `key` (2)", "cause: `in[1]` is 2, and becomes `key`", "other: 1 of 2 threads fails here", "other: the threads of its block that pass write no further than `out[1]`"}},
 		"a division": {`
   %less = sub i32 %key, 2
   %q = sdiv i32 7, %less

@@ -21,9 +21,9 @@ const maxLines = 40
 
 // A sourceLine is a line that takes part in the failure, with its last event of each sort.
 type sourceLine struct {
-	at                                ir.Location
-	load, test, barrier, named, store trace.ID
-	executions                        map[*ir.Instr]uint64
+	at                                      ir.Location
+	load, test, barrier, named, store, rest trace.ID
+	executions                              map[*ir.Instr]uint64
 }
 
 // A weight says how much a line tells, the most first.
@@ -32,13 +32,15 @@ type weight uint8
 const (
 	setsApart weight = iota // it reads the input, or decides as no passing thread does
 	computes
+	passesOn // its result has no name
 	ordinary // it would be as true of a passing thread
 )
 
 // A step is what one line contributed.
 type step struct {
 	Hint
-	weight weight
+	weight  weight
+	decides bool
 }
 
 // steps returns the lines of the failure's core that tell something, and the other lines of its slice.
@@ -49,14 +51,14 @@ func (x *explainer) steps(said []Hint) (steps, details []Hint) {
 	told := map[ir.Location]bool{}
 	for _, s := range ranked {
 		told[lineOf(s.At)] = true
-		if s.weight == ordinary {
+		if s.weight >= passesOn {
 			details = append(details, s.Hint)
 		} else {
 			steps = append(steps, s.Hint)
 		}
 	}
 	for _, s := range x.describeAll(x.slice, said) {
-		if !told[lineOf(s.At)] {
+		if !told[lineOf(s.At)] && (s.weight == setsApart || s.decides) { // or it only supplied a value
 			details = append(details, s.Hint)
 		}
 	}
@@ -106,7 +108,7 @@ func (x *explainer) sourceLines(s *cause.Slice) []*sourceLine {
 		if byInstr[in] == nil {
 			at, none := x.placeOf(id), trace.None
 			if byPlace[lineOf(at)] == nil {
-				byPlace[lineOf(at)] = &sourceLine{at, none, none, none, none, none, map[*ir.Instr]uint64{}}
+				byPlace[lineOf(at)] = &sourceLine{at, none, none, none, none, none, none, map[*ir.Instr]uint64{}}
 				lines = append(lines, byPlace[lineOf(at)])
 			}
 			byInstr[in] = byPlace[lineOf(at)]
@@ -131,12 +133,14 @@ func (x *explainer) note(line *sourceLine, id trace.ID) {
 		slot = &line.barrier
 	case in.Op == ir.ICmp, in.Op == ir.FCmp, trace.IsDecision(in):
 		slot = &line.test
-	case in.Op == ir.Load && access.Read.Size > 0 && !access.Read.In(failure.Private) && !access.Read.In(failure.Parameter) && !access.Read.In(failure.LaunchInfo):
+	case (in.Op == ir.Load || in.Op == ir.AtomicRMW) && x.result(id) != "" && access.Read.Size > 0 && !access.Read.In(failure.Private) && !access.Read.In(failure.Parameter) && !access.Read.In(failure.LaunchInfo):
 		slot = &line.load
 	case in.Op == ir.Store && access.Write.Size > 0 && x.objectName(*access.Write.Object) != "":
 		slot = &line.store
 	case e.Phase == emulator.Done && in.Name != "" && in.Op != ir.Phi && in.Op != ir.Alloca && x.result(id) != "":
 		slot = &line.named
+	case in.Op.IsBinary() && !x.isRebasedID(id):
+		slot = &line.rest
 	default:
 		return
 	}
@@ -163,18 +167,19 @@ func (x *explainer) describe(line *sourceLine, known string) step {
 	}
 	if id := line.load; id.IsEvent() && x.result(id) != "" {
 		element := x.element(x.trace.Event(id).Instr, x.trace.Access(id).Read)
-		if name := x.name(id); name != element {
-			element = name + ", read from " + element + ","
+		clause := " is " + x.result(id)
+		if name := x.trace.Event(id).Instr.Name; name != "" {
+			clause += ", and becomes " + prose.Code(name)
 		}
 		if heaviest == ordinary { // the read says more than such a test
 			clauses = nil
 		}
-		say(id, setsApart, element, " is "+x.result(id))
+		say(id, setsApart, element, clause)
 		if len(clauses) > 0 {
 			heaviest = setsApart
 		}
 	}
-	if id := line.barrier; id.IsEvent() {
+	if id := line.barrier; id.IsEvent() && x.failure.Kind != failure.Divergence {
 		say(id, setsApart, "this is the last barrier before the failure", "")
 	}
 	if id := line.named; id.IsEvent() && id != line.load {
@@ -183,16 +188,23 @@ func (x *explainer) describe(line *sourceLine, known string) step {
 	if id := line.store; id.IsEvent() && len(clauses) == 0 {
 		say(id, computes, x.element(x.trace.Event(id).Instr, x.trace.Access(id).Write), " is set to "+x.operand(id, 0, false))
 	}
+	if id := line.rest; id.IsEvent() && len(clauses) == 0 && known == "" {
+		if operation := x.lastOperation(id); operation != "" && x.result(id) != "" {
+			say(id, passesOn, operation, " is "+x.result(id))
+		} else {
+			say(id, passesOn, "what leads to the failure is computed here", "")
+		}
+	}
 	if len(clauses) == 0 {
 		return step{}
 	}
 	text, e := strings.Join(clauses, "; "), x.trace.Event(about)
 	if e.Thread != x.witness {
 		text = fmt.Sprintf("in thread %v, %s", e.Thread.Place.Thread, text)
-	} else if n := line.executions[e.Instr]; n > 1 {
+	} else if n := line.executions[e.Instr]; n > 1 && x.failure.Kind != failure.Hang && x.failure.Kind != failure.Divergence {
 		text = fmt.Sprintf("%s, in the last of %s", text, prose.Count(n, "trip"))
 	}
-	return step{Hint{Cause, line.at, text}, heaviest}
+	return step{Hint{Cause, line.at, text}, heaviest, line.test.IsEvent()}
 }
 
 // derivation words a value, with the named values that its operation has.
@@ -271,7 +283,7 @@ func (x *explainer) firstValues(core *cause.Slice) (steps []step) {
 		for _, v := range x.sources.File(at.File).Definitions(in.Name, at.Line) {
 			if in.Op == ir.Select && v.Type != nil && v.Value.String() == x.result(id) {
 				text := fmt.Sprintf("%s still has its first value, %s", prose.Code(in.Name), x.result(id))
-				steps = append(steps, step{Hint{Cause, ir.Location{File: at.File, Line: v.Line}, text}, setsApart})
+				steps = append(steps, step{Hint{Cause, ir.Location{File: at.File, Line: v.Line}, text}, setsApart, false})
 				break
 			}
 		}

@@ -117,14 +117,14 @@ func notSmaller(err error) string {
 func (f *fault) Describe(ctx context.Context, page *report.Page) error {
 	page.ConfirmedOn = append(page.ConfirmedOn, report.Emulator)
 	page.Notes = append(page.Notes, f.notes...)
-	page.SetFailure(f.failure, explain.Explanation{})
+	page.SetFailure(f.failure, nil)
 	page.Picture = f.picture()
 	defer func() { // the failure and its reduction are worth more than their hints
 		if problem := recover(); problem != nil {
 			page.Notef("Writing the hints crashed, which is a bug in gpu-reduce: %s", prose.Code(fmt.Sprint(problem)))
 		}
 	}()
-	page.SetExplanation(history.Explain(ctx, f.history, f.launch, f.run, f.failure, f.slice, f.task.Case.Sources))
+	report.SetExplanation(page.Report, history.Explain(ctx, f.history, f.launch, f.run, f.failure, f.slice, f.task.Case.Sources))
 	return nil
 }
 

@@ -33,7 +33,8 @@ func findMisuse(_ context.Context, t *task.Task) (task.Bug, error) {
 
 func (m *misuse) Describe(_ context.Context, page *report.Page) error {
 	page.ConfirmedOn = append(page.ConfirmedOn, report.HistoryCheck)
-	page.SetFailure(m.failure, history.ExplainMisuse(m.original.History, m.failure, m.original.Sources))
+	page.SetFailure(m.failure, nil)
+	report.SetExplanation(page.Report, history.ExplainMisuse(m.original.History, m.failure, m.original.Sources))
 	return nil
 }
 

@@ -44,7 +44,7 @@ func (s Settings) findLimit(_ context.Context, t *task.Task) (task.Bug, error) {
 
 func (b *brokenLimit) Describe(_ context.Context, page *report.Page) error {
 	page.ConfirmedOn = append(page.ConfirmedOn, report.LimitCheck)
-	page.SetFailure(b.usage.Failure(), explain.Explanation{Steps: explain.OfLimit(b.usage)})
+	page.SetFailure(b.usage.Failure(), explain.OfLimit(b.usage))
 	return nil
 }
 

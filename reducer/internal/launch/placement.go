@@ -14,8 +14,13 @@ import (
 
 // NameBuffers names nameless buffers, each after the first
 // parameter that points into it or else as the host does, and binds the arguments, given as a driver
-// gets them. The buffers must have addresses.
+// gets them. The buffers must have addresses. Without hostName, only debug information
+// counts: the names of a stored recording are part of signatures.
 func (l *Launch) NameBuffers(args [][]byte, hostName func(address uint64) string) {
+	paramName := SourceNameOf
+	if hostName == nil {
+		paramName, hostName = func(p *ir.Param) string { return ir.VariableName(p) }, func(uint64) string { return "" }
+	}
 	params := l.Func().Params
 	taken := map[string]bool{"": true}
 	name := func(b *Buffer, wishes ...string) {
@@ -28,7 +33,7 @@ func (l *Launch) NameBuffers(args [][]byte, hostName func(address uint64) string
 	for i, p := range params {
 		for j := range l.Buffers {
 			if b := &l.Buffers[j]; KindOf(p) == PointerArg && ArgOf(p, args[i], nil).Bits-b.Address < b.Data.Size() {
-				name(b, SourceNameOf(p))
+				name(b, paramName(p))
 				if b.Name == "" {
 					name(b, hostName(b.Address), fmt.Sprintf("arg%d", i))
 				}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
@@ -89,6 +90,9 @@ func TestEachKindOfTheExample(t *testing.T) {
 					if f := s.Report.Failure; f == nil || f.Kind != kind || f.Line != line || len(s.Cases) != 1 {
 						t.Fatalf("want line %d, got %s%s", line, output, s.Report.JSON())
 					}
+					if !strings.Contains(s.Report.Failure.Signature, "checks.cu") && kind != "launch-limit" {
+						t.Errorf("the signature is %s", s.Report.Failure.Signature)
+					}
 					wantKeptByReduction(t, s.Cases[0], s.Report.Failure)
 				})
 			}
@@ -108,6 +112,12 @@ func TestTheDocsShowEachKindOfTheExample(t *testing.T) {
 
 func TestFaultyProgramsOfTheCorpusAreFoundAtTheirLines(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(testenv.Shared(t, "corpus", "cuda"), "[^o]*", "truth.json"))
+	var explained atomic.Int32
+	t.Cleanup(func() {
+		if n := int(explained.Load()); 100*n < 85*len(files) {
+			t.Errorf("only %d of %d have their cause among the first five hints", n, len(files))
+		}
+	})
 	for _, file := range files {
 		name := filepath.Base(filepath.Dir(file))
 		t.Run(name, func(t *testing.T) {
@@ -123,7 +133,16 @@ func TestFaultyProgramsOfTheCorpusAreFoundAtTheirLines(t *testing.T) {
 			if f == nil || f.File != "prog.cu" || f.Line != truth.Line && f.Line != truth.CauseLine || len(s.Cases) != 1 {
 				t.Fatalf("want %+v, got %s%s", truth, output, s.Report.JSON())
 			}
-			wantKeptByReduction(t, s.Cases[0], f)
+			_, r := wantKeptByReduction(t, s.Cases[0], f)
+			isAtCause := func(h reducer.Hint) bool { return h.Line == truth.CauseLine }
+			if f.Line == truth.CauseLine || slices.ContainsFunc(r.Hints[:min(len(r.Hints), 5)], isAtCause) {
+				explained.Add(1)
+			}
+			for _, h := range r.Hints {
+				if h.File != "prog.cu" || regexp.MustCompile(`\barg\d`).MatchString(f.Title+h.Text) {
+					t.Errorf("%s: %+v", f.Title, h)
+				}
+			}
 		})
 	}
 }

@@ -173,9 +173,9 @@ func SizeOf(c *cases.Case) *Size {
 }
 
 // SetFailure describes a failure and its hints.
-func (r *Report) SetFailure(f *failure.Failure, e explain.Explanation) {
+func (r *Report) SetFailure(f *failure.Failure, explanation []explain.Hint) {
 	r.Failure = FailureOf(f)
-	r.SetExplanation(e)
+	r.SetHints(explanation)
 }
 
 // FailureOf describes a failure.
@@ -222,10 +222,11 @@ func (r *Report) SetMiscompile(f *failure.Failure, pass string, value *explain.W
 }
 
 // SetHints replaces the hints.
-func (r *Report) SetHints(hints []explain.Hint) { r.SetExplanation(explain.Explanation{Steps: hints}) }
+func (r *Report) SetHints(hints []explain.Hint) { SetExplanation(r, explain.Explanation{Steps: hints}) }
 
 // SetExplanation replaces the hints, and folds all but the chain and the summary.
-func (r *Report) SetExplanation(e explain.Explanation) {
+// It is no method, as those of Report are exported.
+func SetExplanation(r *Report, e explain.Explanation) {
 	chain, rest := e.Chain()
 	r.Hints = []Hint{}
 	for i, h := range slices.Concat(chain, e.Summary, rest) {

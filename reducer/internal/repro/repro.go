@@ -87,7 +87,7 @@ func Write(ctx context.Context, l *launch.Launch, kind failure.Kind, title strin
 	name = w.fresh(name[strings.LastIndex(name, ":")+1:])
 	kernel := w.kernel(name)
 	main := w.main(name, t)
-	head := fmt.Sprintf("// %s\n// %s && ./repro\n%s#include <assert.h>\n#include <math.h>\n#include <stdio.h>\n", comment(strings.ReplaceAll(title, "`", "")), strings.Join(file.Build, " "), d.header)
+	head := fmt.Sprintf("// %s\n// %s && gpu-reduce record --no-gpu -- ./repro\n// A GPU may let this pass unless a sanitizer is on.\n%s#include <assert.h>\n#include <math.h>\n#include <stdio.h>\n", comment(strings.ReplaceAll(title, "`", "")), strings.Join(slices.Concat(file.Build, file.ForRecording), " "), d.header)
 	file.Text = strings.Join(slices.DeleteFunc([]string{head, strings.Join(w.globals, ""), kernel, main}, func(part string) bool { return part == "" }), "\n")
 	if lines := strings.Count(file.Text, "\n"); w.err == nil && lines > maxLines {
 		w.refuse("it would have %d lines", lines)

@@ -150,7 +150,7 @@ func (at *location) readMnemeMemory(ctx context.Context, l *launch.Launch, epilo
 			}
 		}
 	}
-	l.NameBuffers(before.args, func(uint64) string { return "" })
+	l.NameBuffers(before.args, nil)
 	for _, b := range l.Buffers {
 		if slices.Contains(approximate, b.Address) {
 			notes = append(notes, fmt.Sprintf("%s is not compared with its recorded output, as Mneme has a tolerance for it.", prose.Code(b.Name)))

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
@@ -99,7 +98,7 @@ func (t *thread) construct(d *device, unit *resident.Unit, m *ir.Module) error {
 		}
 		if result.Failure() != nil {
 			r := report.New(report.Fail)
-			r.SetFailure(result.Failure(), explain.Explanation{})
+			r.SetFailure(result.Failure(), nil)
 			return unmodelled("a constructor that fails: " + r.Failure.Title)
 		}
 	}

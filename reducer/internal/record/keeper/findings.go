@@ -98,9 +98,10 @@ func (k *Keeper) BlameSuspect() {
 
 // save writes a finding's case if failures are wanted, and returns its report.
 func (k *Keeper) save(f *Finding) *report.Report {
-	c, hints := f.Explain()
+	c, explanation := f.Explain()
 	r := report.New(report.Fail)
-	r.SetFailure(f.Failure, hints)
+	r.SetFailure(f.Failure, nil)
+	report.SetExplanation(r, explanation)
 	dir := k.Dir
 	if k.KeepGoing {
 		dir = filepath.Join(dir, fmt.Sprintf("%06d-%s", len(k.verdict.Cases)+1, unsafeInName.ReplaceAllString(string(f.Kind), "_")))

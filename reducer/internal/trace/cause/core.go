@@ -27,6 +27,9 @@ func (s *Slice) Core(kind failure.Kind) *Slice {
 		core.complete()
 	}
 	var tests []trace.ID
+	if s.Other.IsEvent() && (kind == failure.UseAfterFree || kind == failure.DoubleFree) { // what let it be freed
+		tests = append(tests, s.decisionBefore(s.Other))
+	}
 	for _, site := range s.Sites() {
 		last := map[*ir.Instr]bool{}
 		for guard := s.decisionBefore(site); guard.IsEvent(); guard = s.decisionBefore(guard) {
