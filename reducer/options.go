@@ -56,7 +56,7 @@ type Options struct {
 	// AllowPrograms lets host programs, the only commands that are given to a
 	// shell, run although GPU_REDUCE_UNTRUSTED=1 is in the environment.
 	AllowPrograms bool
-	// BuildReproducer checks repro.cu with the nvcc on the PATH, or repro.hip with hipcc, by running it on the emulator.
+	// BuildReproducer builds the reproducer with the compiler on the PATH, and runs it on the emulator.
 	BuildReproducer bool
 }
 

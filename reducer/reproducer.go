@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -54,7 +55,7 @@ func tryReproducer(ctx context.Context, file *repro.File, want *Failure) (outcom
 	build := exec.CommandContext(ctx, compiler, slices.Concat(file.Build[1:], file.ForRecording)...)
 	build.Dir, build.Env = dir, append(os.Environ(), "HIP_PLATFORM=amd") // or hipcc would call any nvcc that it finds
 	if output, err := build.CombinedOutput(); err != nil {
-		return Unknown, compiler + " did not build it: " + prose.Quote(cmp.Or(string(output), err.Error()), 300)
+		return Unknown, compiler + " did not build it: " + prose.Quote(cmp.Or(strings.Join(strings.Fields(string(output)), " "), err.Error()), 300)
 	}
 	opts := record.Options{NoGPU: true, Dir: filepath.Join(dir, "case"), Strict: want.Doubt != "", Stdout: io.Discard, Stderr: io.Discard}
 	summary, err := record.Run(ctx, []string{filepath.Join(dir, "repro")}, opts)

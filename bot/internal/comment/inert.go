@@ -15,7 +15,7 @@ var (
 	// active matches what GitHub turns into a mention, a reference or a link.
 	active = regexp.MustCompile(`(?i)@\w|#\d|\bgh-\d|://|\bwww\.|&#|&(commat|num|colon|sol|period);`)
 	// layoutTags are the HTML that reports use.
-	layoutTags = regexp.MustCompile(`</?(details|summary|br|sub)>`)
+	layoutTags = regexp.MustCompile(`</?(details|summary|br|sub)>|<details open>`)
 	deepLine   = regexp.MustCompile(`(?m)^([ \t]*(>|([-+*]|\d+[.)])[ \t])){32}|\[{32}`)
 )
 

@@ -99,11 +99,18 @@ func (f *fault) Shrink(ctx context.Context) *task.Reduction {
 	original := f.task.Case
 	r := &reduction{fault: f, original: f.launch, best: f.launch}
 	err := r.reduce(ctx)
+	var notes []string
+	if r.KeepCause && r.best.Module.InstrCount() > f.launch.Module.InstrCount() { // as thread ids are restored, or calls inlined
+		site := new(*f)
+		site.KeepCause = false
+		r = &reduction{fault: site, original: f.launch, best: f.launch, runs: r.runs}
+		err, notes = r.reduce(ctx), []string{"With its cause the kernel would be longer than it was, so only the failure is kept."}
+	}
 	reduced := original.WithLaunch(r.best)
 	if h := r.shrinkHistory(ctx); h != nil {
 		reduced.History, reduced.Sources = h, original.Sources
 	}
-	result := &task.Reduction{Case: reduced, Runs: report.Runs{Emulator: 1 + r.runs}, Skipped: r.skipped, Stopped: ctx.Err() != nil}
+	result := &task.Reduction{Case: reduced, Runs: report.Runs{Emulator: 1 + r.runs}, Skipped: r.skipped, Notes: notes, Stopped: ctx.Err() != nil}
 	if err != nil && !result.Stopped {
 		result.Notes = []string{notSmaller(err)}
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
 
-// NameBuffers names nameless buffers, each after the first
-// parameter that points into it or else as the host does, and binds the arguments, given as a driver
-// gets them. The buffers must have addresses. Without hostName, only debug information
+// NameBuffers names nameless buffers, each after the first parameter that points into it
+// or else as the host does, and binds the arguments, given as a driver gets them.
+// The buffers must have addresses. Without hostName, only debug information
 // counts: the names of a stored recording are part of signatures.
 func (l *Launch) NameBuffers(args [][]byte, hostName func(address uint64) string) {
 	paramName := SourceNameOf
@@ -23,6 +23,9 @@ func (l *Launch) NameBuffers(args [][]byte, hostName func(address uint64) string
 	}
 	params := l.Func().Params
 	taken := map[string]bool{"": true}
+	for _, b := range l.Buffers {
+		taken[b.Name] = true
+	}
 	name := func(b *Buffer, wishes ...string) {
 		for _, wish := range wishes {
 			if b.Name == "" && !taken[wish] {

@@ -125,3 +125,17 @@ func TestOpenMPHasConstructorsAndUnwrittenMemory(t *testing.T) {
 		t.Errorf("got %s", s.Report.JSON())
 	}
 }
+
+func TestAnOpenMPLaunchHasAReproducerInC(t *testing.T) {
+	t.Parallel()
+	s, _ := run(t, record.Options{NoGPU: true}, openMP19.compile(t, "-DBUG"))
+	out, r := wantKeptByReduction(t, s.Cases[0], s.Report.Failure)
+	if r.Reproducer.File != "repro.c" {
+		t.Fatalf("got %+v", r.Reproducer)
+	}
+	source, app := filepath.Join(out, "repro.c"), filepath.Join(out, "repro")
+	openMP19.build(t, source, app, "-O2", "-g")
+	if s, _ := run(t, record.Options{NoGPU: true}, app); kindsOf(s.Report.Failure) != r.Failure.Kind || s.Report.Failure.Access != r.Failure.Access {
+		t.Errorf("%s%s", readText(t, source), s.Report.JSON())
+	}
+}

@@ -44,7 +44,7 @@ func (b *body) call(in *ir.Instr) {
 	case effects.FailsAssertion:
 		b.say("assert(!%s);", strconv.QuoteToASCII(b.message(in.Arg(0))))
 	case name == "llvm.trap":
-		b.say("%s", map[string]string{"cuda": "__trap();", "hip": "__builtin_trap();"}[b.prefix])
+		b.say("%s", map[string]string{"cuda": "__trap();", "hip": "__builtin_trap();", "": "abort();"}[b.prefix])
 	case shuffle.MatchString(name) && in.Type().Kind != ir.StructType:
 		b.shuffle(in, name, in.Arg(0), in.Arg(1), in.Arg(2), in.Arg(3))
 	case strings.HasPrefix(name, "llvm.memcpy."), strings.HasPrefix(name, "llvm.memset."):
@@ -120,7 +120,7 @@ func (b *body) assembly(in *ir.Instr, asm *ir.Const) {
 	for i := range in.NumArgs() {
 		arg := b.value(in.Arg(i))
 		if arg.typ == "bool" || strings.Contains(text, "shared") || strings.Contains(constraints, "n") {
-			b.refuse("it has the assembly %s", prose.Code(text))
+			b.refuse("it has the assembly %s", prose.Code(strings.Join(strings.Fields(text), " ")))
 		}
 		inputs = append(inputs, fmt.Sprintf("%q((%s)%s)", b.register(in.Arg(i).Type()), arg.typ, arg.operand()))
 	}

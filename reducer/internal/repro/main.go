@@ -46,6 +46,10 @@ func (w *writer) main(kernel string, t *trace.Trace) string {
 		args = append(args, s.argument(p, l.Args[i]))
 	}
 	s.putInputs(t)
+	if w.isOpenMP() {
+		s.launchRegion(kernel, args)
+		return openMPHelpers + "\nint main() {\n" + strings.Join(s.lines, "") + "}\n"
+	}
 	for _, b := range l.Buffers {
 		if b.State == launch.Freed {
 			s.say("@Free(%s);", s.starts[failure.Object{Storage: failure.Buffer, Symbol: b.Name}])
@@ -81,7 +85,9 @@ func (s *setUp) allocate(object failure.Object, wish string, data *launch.Bytes,
 	switch {
 	case state == launch.OnHost:
 		s.say("static char %s[%d]; // the host's", name, data.Size())
-	case data.UnwrittenIn(launch.Range{Size: data.Size()}, 1) != nil:
+	case isUnwritten(data) && s.isOpenMP():
+		s.say("char *%s = allocate(%d); // not cleared", name, data.Size())
+	case isUnwritten(data):
 		s.say("char *%s; @Malloc(&%[1]s, %d); // not cleared", name, data.Size())
 	default:
 		s.say("char *%s = zeros(%d);", name, data.Size())
@@ -150,8 +156,7 @@ func (s *setUp) putInputs(t *trace.Trace) {
 func (s *setUp) put(object failure.Object, data *launch.Bytes, at uint64, t *ir.Type) {
 	size := min(s.layout.Size(t), 8)
 	bits := wordOf(data.Read(at, size))
-	isCleared := data.UnwrittenIn(launch.Range{Size: data.Size()}, 1) == nil
-	if bits == 0 && isCleared || data.UnwrittenIn(launch.Range{Offset: at, Size: size}, 1) != nil {
+	if bits == 0 && !isUnwritten(data) || data.UnwrittenIn(launch.Range{Offset: at, Size: size}, 1) != nil {
 		return
 	}
 	if s.starts[object] == "" { // a variable
@@ -159,12 +164,20 @@ func (s *setUp) put(object failure.Object, data *launch.Bytes, at uint64, t *ir.
 		s.say("char *%s; @GetSymbolAddress((void **)&%[1]s, %s);", s.starts[object], s.variables[object.Symbol].text)
 	}
 	const width = 120
-	text, last := fmt.Sprintf("put<%s>(%s, %s);", s.typeOf(t), s.address(object, int64(at)).text, s.number(t, bits).text), &s.lines[len(s.lines)-1]
-	if strings.HasPrefix(*last, "  put<") && len(*last)+len(text) < width {
+	form := "put<%s>(%s, %s);"
+	if s.isOpenMP() {
+		form = "put(%s, %s, %s);"
+	}
+	text, last := fmt.Sprintf(form, s.typeOf(t), s.address(object, int64(at)).text, s.number(t, bits).text), &s.lines[len(s.lines)-1]
+	if strings.HasPrefix(*last, "  put") && len(*last)+len(text) < width {
 		*last = strings.TrimSuffix(*last, "\n") + " " + text + "\n"
 	} else {
 		s.say("%s", text)
 	}
+}
+
+func isUnwritten(data *launch.Bytes) bool {
+	return data.UnwrittenIn(launch.Range{Size: data.Size()}, 1) != nil
 }
 
 func wordOf(data []byte) uint64 {

@@ -1,4 +1,4 @@
-// Package repro writes a reduced launch as one CUDA or HIP source file, which
+// Package repro writes a reduced launch as one CUDA, HIP or OpenMP source file, which
 // needs only the user's own compiler.
 package repro
 
@@ -30,7 +30,7 @@ type File struct {
 	ForRecording []string
 }
 
-// A dialect is what differs between CUDA and HIP.
+// A dialect is what differs between CUDA, HIP and OpenMP.
 type dialect struct {
 	prefix, file, header string
 	build                func(cpu string) []string
@@ -66,6 +66,9 @@ func Write(ctx context.Context, l *launch.Launch, kind failure.Kind, title strin
 	if !known || len(l.Textures) > 0 || l.Cooperative {
 		return nil, errors.New("its target, its textures or its cooperative launch have no source form here")
 	}
+	if strings.HasPrefix(l.Kernel, "__omp_offloading_") {
+		d = openMP
+	}
 	t, _, err := trace.Record(ctx, l, trace.Options{})
 	if err != nil {
 		return nil, err
@@ -79,13 +82,16 @@ func Write(ctx context.Context, l *launch.Launch, kind failure.Kind, title strin
 		cpu = map[gpu.Arch]string{gpu.NVPTX: "sm_80", gpu.AMDGPU: "gfx90a"}[arch]
 	}
 	file := &File{Name: d.file, Build: append(d.build(cpu), d.file, "-o", "repro")}
-	if arch == gpu.AMDGPU {
+	if d.prefix == "hip" {
 		file.ForRecording = []string{"-Xclang", "-fembed-bitcode=all"}
 	}
 	name := gpu.SourceName(l.Kernel)
 	name, _, _ = strings.Cut(name, "<")
 	name = w.fresh(name[strings.LastIndex(name, ":")+1:])
 	kernel := w.kernel(name)
+	if d.isOpenMP() {
+		kernel = w.inOpenMP(kernel)
+	}
 	main := w.main(name, t)
 	head := fmt.Sprintf("// %s\n// %s && gpu-reduce record --no-gpu -- ./repro\n// A GPU may let this pass unless a sanitizer is on.\n%s#include <assert.h>\n#include <math.h>\n#include <stdio.h>\n", comment(strings.ReplaceAll(title, "`", "")), strings.Join(slices.Concat(file.Build, file.ForRecording), " "), d.header)
 	file.Text = strings.Join(slices.DeleteFunc([]string{head, strings.Join(w.globals, ""), kernel, main}, func(part string) bool { return part == "" }), "\n")
@@ -109,7 +115,7 @@ var (
 	reserved  = strings.Fields(`alignas and asm assert auto bool break case catch char class const continue default delete do double else enum explicit export
 		extern false float for friend goto if inline int long main namespace new not operator or private protected public register return short signed sizeof
 		static struct switch template this throw true try typedef typename union unsigned using virtual void volatile while xor
-		threadIdx blockIdx blockDim gridDim warpSize min max abs put zeros status got errno stdin stdout stderr printf memcpy memset linux unix`)
+		threadIdx blockIdx blockDim gridDim warpSize min max abs put copy zeros allocate restrict status got errno stdin stdout stderr printf memcpy memset linux unix`)
 )
 
 // fresh returns a name like a wish that nothing else has.

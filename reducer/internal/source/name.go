@@ -32,6 +32,9 @@ func (s Set) Name(m *ir.Module) {
 		if len(s) > 0 && f.Attachments.Get("dbg") != nil {
 			s.nameParams(f)
 			s.nameValues(f)
+			if m.LiftedFrom == "" { // the columns of PTX are those of whole statements
+				s.nameArrays(f)
+			}
 		}
 	}
 }
@@ -49,6 +52,43 @@ func (s Set) nameParams(f *ir.Func) {
 			f.Params[i].Name = declared.Name
 		}
 	}
+}
+
+// nameArrays is for pointers that no list of parameters declares, as in an OpenMP region.
+// Such a one is called what all of its subscripts call it.
+func (s Set) nameArrays(f *ir.Func) {
+	for _, p := range f.Params {
+		if !IsMadeUp(p.Name) || p.Type().Kind != ir.PointerType {
+			continue
+		}
+		if names := slices.Compact(s.subscripted(p.Users())); len(names) == 1 {
+			p.Name = names[0]
+		}
+	}
+}
+
+func (s Set) subscripted(users []*ir.Instr) (names []string) {
+	for _, user := range users {
+		if user.Op == ir.AddrSpaceCast {
+			names = append(names, s.subscripted(user.Users())...)
+		}
+		at := user.Location()
+		if name := s.File(at.File).arrayAt(at.Line, at.Column); user.Op == ir.GetElementPtr && name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// arrayAt returns the name at a column if a subscript follows it, or "".
+func (f *File) arrayAt(line, column int) string {
+	start, end := f.lineAt(line)
+	for i := start; i < end; i++ {
+		if t := f.tokens[i]; t.column == column && t.isName && f.tokens.at(i+1) == "[" {
+			return t.text
+		}
+	}
+	return ""
 }
 
 // A statement is the instructions of one line, in one call of its function.

@@ -13,7 +13,7 @@ import (
 )
 
 // reportNames are the files that a reduction leaves beside its case.
-var reportNames = []string{"report.md", "report.json", "report.html", "repro.cu", "repro.hip"}
+var reportNames = []string{"report.md", "report.json", "report.html", "repro.c", "repro.cu", "repro.hip"}
 
 // Pack writes a zip of the files that Load reads for the case at path, and of
 // its reports. The same files always give the same bytes. Nothing is written
