@@ -116,7 +116,7 @@ func TestKeepSiteKeepsTheBug(t *testing.T) {
 
 func TestRecordedOverrunIsTracedToItsIndex(t *testing.T) {
 	r, l := wantSameBug(t, recordedOverrun(t), reducer.KeepCause)
-	if want := "from `arg2[37]` (1099511627776)"; !strings.Contains(r.Hints[0].Text, want) {
+	if want := "from `index[37]` (1099511627776)"; !strings.Contains(r.Hints[0].Text, want) {
 		t.Errorf("the first hint is %q", r.Hints[0].Text)
 	}
 	run(t, l.Module.String(), "opt-19", "-passes=verify", "-disable-output") // the dialect it came in

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/reducer"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record"
@@ -134,7 +135,7 @@ func TestAnOpenMPLaunchHasAReproducerInC(t *testing.T) {
 		t.Fatalf("got %+v", r.Reproducer)
 	}
 	source, app := filepath.Join(out, "repro.c"), filepath.Join(out, "repro")
-	openMP19.build(t, source, app, "-O2", "-g")
+	openMP19.build(t, source, app, "-O2", "-g", "-I"+filepath.Dir(testenv.Unpacked(t, "usr/lib/llvm-19/lib/clang/19/include/omp.h")))
 	if s, _ := run(t, record.Options{NoGPU: true}, app); kindsOf(s.Report.Failure) != r.Failure.Kind || s.Report.Failure.Access != r.Failure.Access {
 		t.Errorf("%s%s", readText(t, source), s.Report.JSON())
 	}

@@ -184,6 +184,9 @@ func FailureOf(f *failure.Failure) *Failure {
 		Kind: string(f.Kind), Signature: f.Signature(), Title: explain.Title(f), Site: siteOf(f),
 		Buffer: f.ObjectName, Size: f.Size, Message: f.Message, Limit: f.Limit,
 	}
+	if f.Object.Storage == failure.Buffer { // by which the case knows it, whatever the title calls it
+		described.Buffer = f.Object.Symbol
+	}
 	if f.InnermostSignature() != described.Signature {
 		described.FormerSignature = f.InnermostSignature()
 	}
