@@ -16,6 +16,7 @@ import (
 
 func TestMissedWebhooksAreAskedForAtTheStart(t *testing.T) {
 	s := startSite(t)
+	testwait.Until(t, "the first server has made its own search", func() bool { return s.github.Calls("apps/list-webhook-deliveries") > 0 })
 	s.github.SetWebhook(func() string { return s.url + "/nowhere" })
 	missed, storedAnyway := s.issueWithCase(), s.issueWithCase()
 	s.github.Deliver(missed.Label("admin", label))
