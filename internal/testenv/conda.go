@@ -25,6 +25,13 @@ func Nvcc(t testing.TB, major int) string {
 	return path
 }
 
+// Python returns the path of a Python that has Triton, numpy and pytest, and skips as Conda does.
+// Triton needs its folder on PATH, to find ptxas.
+func Python(t testing.TB) string {
+	t.Helper()
+	return fromConda(t, "python", "python")
+}
+
 func fromConda(t testing.TB, prefix, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(filepath.Join(Root(), ".tools", prefix, "bin", name))
