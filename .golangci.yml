@@ -159,6 +159,7 @@ linters:
           files: ["**/reducer/internal/repro/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/history
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/launch

@@ -29,14 +29,14 @@ func Replay(ctx context.Context, c *Case, opts Options) *Result {
 // Reduce replays a case and, if it fails, shrinks it. When ctx ends, the result
 // has the smallest case that was confirmed until then.
 func Reduce(ctx context.Context, c *Case, opts Options) *Result {
-	return newResult(opts.driver().Reduce(ctx, c.c)).addReproducer(ctx, opts)
+	return newResult(opts.driver().Reduce(ctx, c.c)).addReproducer(ctx, c, opts)
 }
 
 // Resume goes on with a reduction of c from a checkpoint that Options.Checkpoint
 // gave. The report still speaks of c: of its block, its thread and its size.
 // If the checkpoint does not have c's failure, the reduction starts over.
 func Resume(ctx context.Context, c, checkpoint *Case, opts Options) *Result {
-	return newResult(opts.driver().Resume(ctx, c.c, checkpoint.c)).addReproducer(ctx, opts)
+	return newResult(opts.driver().Resume(ctx, c.c, checkpoint.c)).addReproducer(ctx, c, opts)
 }
 
 func (o Options) driver() task.Driver {

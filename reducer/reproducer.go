@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
@@ -19,9 +20,12 @@ import (
 )
 
 // addReproducer writes a reduced launch in source form, if the emulator is what shows its failure.
-func (r *Result) addReproducer(ctx context.Context, opts Options) *Result {
+func (r *Result) addReproducer(ctx context.Context, original *Case, opts Options) *Result {
 	if r.Reduced == nil || r.Reduced.c.Launch == nil || r.Reduced.c.Command != nil || opts.Property != "" || !opts.inEmulator() || len(opts.Command) > 0 {
 		return r
+	}
+	if gpu.IsTriton(original.c.Launch.Func()) {
+		return r.addPythonReproducer(ctx, original, opts)
 	}
 	// The end of the budget is no reason to go without, nor to wait long.
 	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
@@ -35,6 +39,20 @@ func (r *Result) addReproducer(ctx context.Context, opts Options) *Result {
 	if opts.BuildReproducer {
 		r.Report.Reproducer.Outcome, r.Report.Reproducer.Reason = tryReproducer(ctx, file, r.Report.Failure)
 	}
+	return r
+}
+
+// addPythonReproducer never runs the script, whose code is the case's own.
+func (r *Result) addPythonReproducer(ctx context.Context, original *Case, opts Options) *Result {
+	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second) // the original runs again
+	defer cancel()
+	file, err := repro.WritePython(bounded, original.c.Launch, opts.forLaunches().Tolerance, r.Report.Failure.Title)
+	if err != nil {
+		r.Report.Reproducer = &report.Reproducer{Reason: prose.Reason(err)}
+		return r
+	}
+	r.Report.Reproducer = &report.Reproducer{File: file.Name, Outcome: Unknown, Reason: "it was not run, but on its inputs the recorded kernel fails in the same way"}
+	r.task.Page.ReproducerText, r.reproducerInputs = file.Text, file.Inputs
 	return r
 }
 

@@ -1,6 +1,7 @@
 package reducer
 
 import (
+	"maps"
 	"net/url"
 	"path"
 
@@ -17,7 +18,8 @@ type Result struct {
 	// Reduced is nil unless a reduction's outcome is Fail.
 	Reduced *Case
 
-	task task.Result
+	task             task.Result
+	reproducerInputs map[string][]byte
 }
 
 func newResult(t task.Result) *Result {
@@ -74,6 +76,7 @@ func (r *Result) Save(dir, caseURL string) error {
 	extra := map[string][]byte{"report.md": []byte(page.Markdown()), "report.html": html, "report.json": r.Report.JSON()}
 	if page.ReproducerText != "" {
 		extra[r.Report.Reproducer.File] = []byte(page.ReproducerText)
+		maps.Copy(extra, r.reproducerInputs)
 	}
 	for i, other := range r.task.Others {
 		archive, err := caseio.Zip(other.Case)

@@ -14,6 +14,7 @@ type recordCommand struct {
 	Output    string   `short:"o" placeholder:"DIR" default:"recorded" help:"Folder for the case (default: ${default})."`
 	NoGPU     bool     `name:"no-gpu" help:"Run the launches in the emulator, and let the program go on with their results."`
 	Devices   int      `placeholder:"N" default:"1" help:"How many devices --no-gpu emulates (default: ${default})."`
+	Arch      string   `placeholder:"NAME" help:"What Triton compiles for under --no-gpu, such as sm_80 or gfx942 (default: sm_90)."`
 	Report    string   `placeholder:"FILE" help:"Write the result of the run there, in the form of report.json."`
 	All       bool     `xor:"which" help:"Save every launch, each in a folder of its own."`
 	Kernel    string   `placeholder:"NAME" help:"Save a launch of this kernel, whether or not it fails."`
@@ -38,7 +39,7 @@ func (c *recordCommand) Run(ctx context.Context) error {
 		c.Program = c.Program[1:]
 	}
 	opts := reducer.RecordOptions{
-		Dir: c.Output, NoGPU: c.NoGPU, Devices: c.Devices, All: c.All, Kernel: c.Kernel, Modules: c.Module,
+		Dir: c.Output, NoGPU: c.NoGPU, Devices: c.Devices, Arch: c.Arch, All: c.All, Kernel: c.Kernel, Modules: c.Module,
 		Strict: c.Strict, KeepGoing: c.KeepGoing, Ignore: c.Ignore,
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}
@@ -51,6 +52,8 @@ func (c *recordCommand) Run(ctx context.Context) error {
 		return fmt.Errorf("--devices is from 1 to %d", maxDevices)
 	case c.Devices > 1 && !c.NoGPU:
 		return errors.New("--devices needs --no-gpu")
+	case c.Arch != "" && !c.NoGPU:
+		return errors.New("--arch needs --no-gpu; on a GPU, Triton compiles for that")
 	case (c.Strict || c.KeepGoing || len(c.Ignore) > 0) && !c.NoGPU:
 		return errors.New("--strict, --keep-going and --ignore need --no-gpu")
 	case c.Launch != nil && *c.Launch < 1:
@@ -119,7 +122,7 @@ func (c *recordCommand) conclude(s *reducer.RecordSummary) error {
 		if s.ProgramError != nil {
 			say("the program failed: %v", s.ProgramError)
 		}
-		say("no kernel launch was seen; record sees those of CUDA, HIP and LLVM's shared offload runtime, in a program that is not linked with -static")
+		say("no kernel launch was seen; record sees those of CUDA, HIP and LLVM's shared offload runtime, in a program that is not linked with -static, and those of Triton, unless TRITON_INTERPRET is set")
 		return exitUnknown
 	case c.Kernel != "" || c.Launch != nil:
 		say("the chosen launch is not among the program's %d; use --all to see them", s.Launches)

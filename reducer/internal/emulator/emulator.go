@@ -15,7 +15,7 @@ type (
 	// Options adjust a run.
 	Options = vm.Options
 	// A Tolerance lets floating-point results differ from the expected ones.
-	Tolerance = vm.Tolerance
+	Tolerance = launch.Tolerance
 	// A Result is the outcome of a run that the emulator could judge.
 	Result = vm.Result
 	// An UnknownError says why the emulator cannot judge a launch.
@@ -69,6 +69,9 @@ func Initialise(l *launch.Launch) (*Result, error) {
 	}
 	return vm.Initialise(l, target)
 }
+
+// Spell writes the bytes of an element as a number, with no more digits than tell it from its neighbours.
+func Spell(t launch.DType, element []byte) string { return vm.Spell(t, element) }
 
 func targetOf(l *launch.Launch) (*vm.Target, error) {
 	switch gpu.ArchOf(l.Module) {

@@ -28,6 +28,9 @@ func elementType(l *launch.Launch, sources source.Set, object failure.Object, si
 
 // DeclaredSize returns that of a buffer's elements if the kernel declares them as numbers, or else 0.
 func DeclaredSize(l *launch.Launch, sources source.Set, buffer string) uint64 {
+	if view := l.ViewOf(nil, buffer, 0); view != nil {
+		return view.DType.Size()
+	}
 	_, size := declaredType(l, sources, buffer)
 	return size
 }
@@ -54,6 +57,9 @@ func isUnsigned(declared string) bool {
 
 // Element words some bytes of a launch's buffer: "`choice[45]`", or "byte 180 of `cells`".
 func Element(l *launch.Launch, sources source.Set, span launch.Span) string {
+	if view := l.ViewOf(nil, span.Buffer, int64(span.Offset)); view != nil {
+		return prose.Code(view.Subscript(int64(span.Offset)))
+	}
 	if span.Size > 0 && span.Offset%span.Size == 0 && elementType(l, sources, failure.Object{Storage: failure.Buffer, Symbol: span.Buffer}, span.Size) != "" {
 		return prose.Code(fmt.Sprintf("%s[%d]", l.Label(span.Buffer), span.Offset/span.Size))
 	}

@@ -29,6 +29,8 @@ type explainer struct {
 	original *launch.Launch
 	sources  source.Set
 	latest   map[*trace.Thread]map[*ir.Instr]trace.ID // see lastOf
+	// expressions is nil unless the kernel is Triton's.
+	expressions map[*ir.Instr]source.Expression
 }
 
 // Explain explains a failure. The slice is from before any cut; if it is nil,
@@ -42,6 +44,10 @@ func Explain(original *launch.Launch, run *emulator.Result, f *failure.Failure, 
 	x := &explainer{
 		failure: f, slice: slice, trace: t, layout: t.Launch.Module.Layout(), witness: t.Event(slice.Site).Thread,
 		types: sourceTypesOf(original), original: original, sources: sources, latest: map[*trace.Thread]map[*ir.Instr]trace.ID{},
+	}
+	if gpu.IsTriton(original.Func()) {
+		x.expressions = map[*ir.Instr]source.Expression{}
+		return x.inPython(e)
 	}
 	e.Failure = slices.Concat([]Hint{{Site, f.Place(), x.site()}}, x.overflow(), x.otherParty())
 	e.Steps, e.Details = x.steps(e.Failure)

@@ -37,6 +37,9 @@ func (x *explainer) source(id trace.ID) trace.ID {
 
 // term returns how the source would write a value, such as "col[7]", or "".
 func (x *explainer) term(id trace.ID) string {
+	if x.expressions != nil {
+		return x.pythonTerm(id)
+	}
 	id = x.source(id)
 	if i, ok := id.Param(); ok {
 		return launch.SourceNameOf(x.trace.Launch.Func().Params[i])

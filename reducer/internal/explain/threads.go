@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -30,6 +31,9 @@ func (x *explainer) otherParty() []Hint {
 		}
 		return append([]Hint{{Other, at, text}}, x.guards("goes the other way")...)
 	case failure.Uninitialized:
+		if hints := x.copyInFlight(); hints != nil {
+			return hints
+		}
 		hints := x.guards("would have written it, but skips the store")
 		if id := x.slice.Writer; id.IsEvent() {
 			e := x.trace.Event(id)
@@ -62,7 +66,7 @@ func (x *explainer) because(branch trace.ID) string {
 
 // census says how many threads of the whole launch fail in the same place.
 func census(l *launch.Launch, run *emulator.Result) []Hint {
-	if run.FailedThreads == 0 || l.Threads() == 1 {
+	if run.FailedThreads == 0 || l.Threads() == 1 || gpu.IsTriton(l.Func()) {
 		return nil
 	}
 	text := fmt.Sprintf("%s of %s fail here", prose.Number(run.FailedThreads), prose.Count(l.Threads(), "thread"))

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
@@ -18,18 +19,32 @@ func Title(f *failure.Failure) string {
 	}
 	if f.Kind == failure.WrongResult {
 		text := fmt.Sprintf("%s is wrong from byte %s on: %s", objectOf(f), prose.Number(uint64(f.Offset)), prose.Code(f.Message))
+		if f.View != nil {
+			text = inside(f) + " is " + f.Message
+		}
 		if f.Instr != nil {
-			text += fmt.Sprintf(", as written by %s in block %v, thread %v", prose.Place(f.Place()), f.Block, f.Thread)
+			text += fmt.Sprintf(", as written by %s %s", prose.Place(f.Place()), Who(f))
 		}
 		return text
 	}
-	return fmt.Sprintf("%s %s, in block %v, thread %v", prose.Place(f.Place()), deed(f), f.Block, f.Thread)
+	return fmt.Sprintf("%s %s, %s", prose.Place(f.Place()), deed(f), Who(f))
+}
+
+// Who says where in its launch a failure is.
+func Who(f *failure.Failure) string {
+	if f.InTriton() {
+		return fmt.Sprintf("with `program_id` %v", f.Program())
+	}
+	return fmt.Sprintf("in block %v, thread %v", f.Block, f.Thread)
 }
 
 func deed(f *failure.Failure) string {
 	access := fmt.Sprintf("%ss %s", f.Access, prose.Count(f.Size, "byte"))
 	switch f.Kind {
 	case failure.OutOfBounds:
+		if f.View != nil {
+			return fmt.Sprintf("%ss %s", f.Access, outsideView(f))
+		}
 		return access + outside(f)
 	case failure.NullPointer:
 		if f.Access == "" {
@@ -129,6 +144,9 @@ func objectOf(f *failure.Failure) string {
 }
 
 func inside(f *failure.Failure) string {
+	if f.View != nil {
+		return prose.Code(f.View.Subscript(f.Offset))
+	}
 	return fmt.Sprintf("byte %s of %s", prose.Number(uint64(f.Offset)), objectOf(f))
 }
 
@@ -147,6 +165,28 @@ func outside(f *failure.Failure) string {
 		return fmt.Sprintf(" at byte %s, across the end of %s", prose.Number(offset), object)
 	}
 	return fmt.Sprintf(", %s past the end of %s", prose.Count(uint64(f.Offset)-f.ObjectSize, "byte"), object)
+}
+
+// outsideView words the first element that is out of bounds, against the tensor's extent.
+func outsideView(f *failure.Failure) string {
+	v, offset := f.View, f.Offset
+	if offset >= 0 {
+		offset = max(offset, int64(f.ObjectSize))
+	}
+	element, index := prose.Code(v.Subscript(offset)), v.Index(v.Element(offset))
+	switch {
+	case offset < 0:
+		return element + ", before the start of its storage"
+	case len(v.Shape) == 0:
+		return element + " of " + prose.Count(uint64(max(v.Element(int64(f.ObjectSize)), 0)), "element")
+	case len(index) == 1:
+		return element + " of " + prose.Count(v.Shape[0], "element")
+	case len(index) == 2 && index[0] >= v.Shape[0]:
+		return element + " of " + prose.Count(v.Shape[0], "row")
+	case len(index) == 2 && index[1] >= v.Shape[1]:
+		return element + " of " + prose.Count(v.Shape[1], "column")
+	}
+	return fmt.Sprintf("%s, past the storage of a tensor of shape %s", element, strings.ReplaceAll(fmt.Sprint(v.Shape), " ", ", "))
 }
 
 // SymptomTitle is Title for a failure that was seen from outside, on the named back end.

@@ -53,6 +53,8 @@ type Failure struct {
 	Nearby bool          // Instr has no line, and Stack[0] is that of a neighbour
 	Block  launch.Dim
 	Thread launch.Dim
+	// Cluster is that of the launch.
+	Cluster launch.Dim
 	// Interval counts the barriers that the thread's block had completed.
 	Interval uint32
 	// Other is the second party: the access that a write races with, the free
@@ -70,6 +72,8 @@ type Failure struct {
 	ObjectName string // in source terms
 	ObjectSize uint64
 	Offset     int64 // into Object, or else the address
+	// View is the argument by which Object was reached, if the type of its elements is known.
+	View *launch.View
 
 	// Got is a wrong result's element, once its store is known.
 	Got     []byte
@@ -95,6 +99,14 @@ func (f *Failure) Location() ir.Location {
 
 // Place is Location, but never in a header of the toolkit if the user's code called that.
 func (f *Failure) Place() ir.Location { return gpu.UserFrame(f.Stack) }
+
+// InTriton reports whether the failure is in a kernel that was written in Python, which knows no threads.
+func (f *Failure) InTriton() bool { return len(f.Stack) > 0 && gpu.IsPython(f.Stack[0].File) }
+
+// Program returns Triton's program_id, which counts clusters where there are such.
+func (f *Failure) Program() launch.Dim {
+	return launch.Dim{f.Block[0] / max(f.Cluster[0], 1), f.Block[1], f.Block[2]}
+}
 
 // FunctionName is gpu.SourceName.
 func FunctionName(name string) string { return gpu.SourceName(name) }

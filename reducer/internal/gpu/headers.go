@@ -10,7 +10,7 @@ import (
 // The folders in which compilers and toolkits keep their headers, and the files that nvcc makes up.
 var toolkitFile = regexp.MustCompile(`(^|/)(usr/(include|lib)|include/c\+\+|lib/clang|targets/[\w-]+/include|(cuda|rocm)[\d.-]*/(bin/\.\./)?include|CUDA/v[\d.]+/include|nvidia/\w+/include|include/(hip|crt|cccl))/|` +
 	`(^|/)(tmpxft_[^/]*|[^/]*\.cudafe1\.[^/]*|__clang_[^/]*|gpu_reduce_\w+\.h|cuda_runtime\.h)$|` +
-	`(^|/)include/((device|sm_\d+)_\w*(functions|intrinsics|rt)|cuda_(fp|bf)\d+|cooperative_groups[\w/]*)\.h(pp)?$`)
+	`(^|/)include/((device|sm_\d+)_\w*(functions|intrinsics|rt)|cuda_(fp|bf)\d+|cooperative_groups[\w/]*)\.h(pp)?$|` + tritonFolder + `\.py$`)
 
 // IsToolkitFile reports whether a source file came with a compiler or a toolkit.
 func IsToolkitFile(name string) bool { return toolkitFile.MatchString(name) }

@@ -1,5 +1,7 @@
 package gpu
 
+import "encoding/binary"
+
 // A TensorMap is what we keep in the 128 bytes of a CUtensorMap, whose real layout
 // NVIDIA does not document. Its fields are those of PTX's tensormap.replace.
 type TensorMap struct {
@@ -17,3 +19,10 @@ type TensorMap struct {
 
 // TensorMapMark is the Mark of a TensorMap.
 const TensorMapMark = 0x70616d726f736e74
+
+// Bytes returns a map as it lies in memory, with its mark.
+func (m TensorMap) Bytes() []byte {
+	m.Mark = TensorMapMark
+	data, _ := binary.Append(nil, binary.LittleEndian, m) // its size is fixed
+	return data
+}

@@ -45,6 +45,8 @@ func (x *explainer) addHost(e *explain.Explanation, f *failure.Failure) {
 		case s.At.Line == 0, s.Request != nil:
 		case s.Action == launch.Wait:
 			e.Host = append(e.Host, explain.Hint{Role: explain.Cause, At: s.At.Location(), Text: "this is the stream's last wait, and its event was not recorded behind that work"})
+		case s.Action == launch.Run && s == last && f.InTriton():
+			e.Context = append(e.Context, explain.Hint{Role: explain.Other, At: s.At.Location(), Text: fmt.Sprintf("%s is made here, with %s", nameOf(s), prose.Count(x.launch.Grid.Count(), "program"))})
 		case s.Action == launch.Run && s == last && x.launch != nil:
 			text := fmt.Sprintf("%s is made here, with %s of %s", nameOf(s), prose.Count(x.launch.Grid.Count(), "block"), prose.Count(x.launch.Block.Count(), "thread"))
 			e.Context = append(e.Context, explain.Hint{Role: explain.Other, At: s.At.Location(), Text: text})

@@ -25,7 +25,7 @@ func SliceOf(ctx context.Context, l *launch.Launch, f *failure.Failure) *cause.S
 		only = append(only, f.Other.Block)
 		slices.SortFunc(only, func(a, b launch.Dim) int { return cmp.Compare(l.TurnOf(a), l.TurnOf(b)) })
 	}
-	if l.Cooperative {
+	if l.BlocksMeet() {
 		only = nil
 	}
 	t, _, err := trace.Record(ctx, l, trace.Options{Emulator: emulator.Options{Only: only}})

@@ -30,6 +30,9 @@ type Field struct {
 	Const *Const
 }
 
+// StringField returns a field whose value is a string.
+func StringField(key, value string) Field { return Field{Key: key, Text: quote(value)} }
+
 // Type makes a node a Value, so that it can be an operand.
 func (*Node) Type() *Type { return Metadata }
 

@@ -97,8 +97,11 @@ func (v *keptValue) Describe(ctx context.Context, page *report.Page) error {
 	shown.launch.Buffers = launch.WithoutExpect(v.launch.Buffers)
 	err := shown.Describe(ctx, page)
 	page.Failure.Kind, page.Failure.Signature = string(failure.Property), "value of "+v.element
-	page.Failure.Title = fmt.Sprintf("%s is %s, as written by %s in block %v, thread %v",
-		prose.Code(v.element), explain.Stored(v.failure.Instr, v.value), prose.Place(v.failure.Place()), v.failure.Block, v.failure.Thread)
+	value := explain.Stored(v.failure.Instr, v.value)
+	if view := v.launch.ViewOf(nil, v.failure.Object.Symbol, v.failure.Offset); view != nil {
+		value = emulator.Spell(view.DType, v.value)
+	}
+	page.Failure.Title = fmt.Sprintf("%s is %s, as written by %s %s", prose.Code(v.element), value, prose.Place(v.failure.Place()), explain.Who(v.failure))
 	return err
 }
 

@@ -17,7 +17,7 @@ func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, er
 	l, f := new(*r.original), r.failure
 	l.Buffers = launch.WithoutExpect(l.Buffers)
 	c := candidate.New(l)
-	if l.Cooperative { // no block gets far alone
+	if l.BlocksMeet() {
 		return c, nil
 	}
 	c.Only = []launch.Dim{f.Block}

@@ -14,6 +14,8 @@ type Checks struct {
 	Schedule uint32
 	// StackBytes, if not 0, is what a thread may use for recursion.
 	StackBytes uint64
+	// Tolerance holds unless a run is given one.
+	Tolerance Tolerance
 }
 
 // A Rule picks findings by their kind, and perhaps by their place.
@@ -63,4 +65,11 @@ func (l *Launch) TurnOf(block Dim) uint64 {
 		index = n - 1 - index
 	}
 	return (index + n - l.FirstTurn(n)) % n
+}
+
+// A Tolerance lets floating-point results differ from the expected ones by
+// Absolute + Relative * |expected|. The zero value asks for the same bytes.
+type Tolerance struct {
+	Absolute float64 `json:"atol"`
+	Relative float64 `json:"rtol"`
 }

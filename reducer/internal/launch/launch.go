@@ -55,7 +55,21 @@ type Launch struct {
 	Bounds      Bounds
 	// Cooperative lets the blocks meet at grid barriers.
 	Cooperative bool
+	// Cluster is the extent of the groups of blocks that share their shared memory, or zero.
+	Cluster Dim
 	Checks
+	// Triton is how Python made the launch, or nil. It holds only for the module as it was compiled.
+	Triton *TritonCall
+}
+
+// A TritonCall is what a reproducer in Python needs. Its fields are keys of launch.json.
+type TritonCall struct {
+	Function string `json:"function"`
+	// Arguments are those of the call, in Python. They refer to Launch.Args by their names.
+	Arguments string `json:"arguments"`
+	// Source defines the function, and all that it uses.
+	Source string `json:"source"`
+	Arch   string `json:"arch"` // such as sm_90
 }
 
 // Bounds says how well the buffers' extents are known.
@@ -126,12 +140,15 @@ type Arg struct {
 	Offset int64
 	Bits   uint64 // zero-extended
 	Bytes  []byte // immutable
+
+	Name string // in the source, or ""
+	Tensor
 }
 
 // Clone returns a launch that can be edited without changing l.
 func (l *Launch) Clone() *Launch {
 	c := *l
-	c.Module = l.Module.Clone()
+	c.Module, c.Triton = l.Module.Clone(), nil
 	c.Buffers, c.Args, c.Globals = slices.Clone(l.Buffers), slices.Clone(l.Args), slices.Clone(l.Globals)
 	c.Textures = slices.Clone(l.Textures)
 	return &c

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
@@ -55,6 +56,15 @@ func (l *Launch) NameBuffers(args [][]byte, hostName func(address uint64) string
 	}
 }
 
+// NameParams gives the kernel's nameless parameters the names of their arguments.
+func (l *Launch) NameParams() {
+	for i, p := range l.Func().Params {
+		if l.Args[i].Name != "" && source.IsMadeUp(p.Name) {
+			p.Name = l.Args[i].Name
+		}
+	}
+}
+
 // SourceNameOf returns a parameter's name, unless that is ours or the compiler's.
 func SourceNameOf(p *ir.Param) string {
 	name := cmp.Or(ir.VariableName(p), p.Name)
@@ -80,7 +90,8 @@ func (l *Launch) Label(buffer string) string {
 // Unpinned returns the launch with its buffers free to move, which lets a device
 // put them against guard pages, unless anything in it looks like their address.
 func (l *Launch) Unpinned() *Launch {
-	if l.NeedsAddresses() {
+	isOdd := func(b Buffer) bool { return b.Address%16 != 0 && b.State == Live } // which Triton compiles for
+	if l.NeedsAddresses() || gpu.IsTriton(l.Func()) && slices.ContainsFunc(l.Buffers, isOdd) {
 		return l
 	}
 	free := *l

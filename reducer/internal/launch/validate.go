@@ -33,9 +33,9 @@ func faultf(field, format string, args ...any) error {
 
 // Validate reports, as a *FieldError, the first way in which the launch
 // contradicts itself or its module. Whatever runs a launch relies on it. An
-// empty Kernel is set to the module's only kernel.
+// empty Kernel is set to the module's only kernel, and an empty Cluster to that which it declares.
 func (l *Launch) Validate() error {
-	for _, check := range []func() error{l.checkKernel, l.checkShape, l.checkBuffers, l.checkAddresses, l.checkArgs, l.checkGlobals, l.checkTextures} {
+	for _, check := range []func() error{l.checkKernel, l.checkShape, l.CheckCluster, l.checkBuffers, l.checkAddresses, l.checkArgs, l.checkTensors, l.checkGlobals, l.checkTextures} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -76,6 +76,9 @@ func (l *Launch) checkKernel() error {
 	f, err := FindKernel(l.Module, l.Kernel)
 	if err == nil && l.Kernel == "" {
 		l.Kernel = f.Name
+	}
+	if err == nil && l.Cluster.Count() == 0 {
+		l.Cluster = declaredCluster(l.Module, f)
 	}
 	return err
 }
@@ -119,6 +122,18 @@ func (l *Launch) checkBuffers() error {
 			return faultf(field+".address", "%d bytes at %#x run past the end of the address space; correct the address", b.Data.Size(), b.Address)
 		}
 		first[b.Name] = i
+	}
+	return nil
+}
+
+func (l *Launch) checkTensors() error {
+	if l.Tolerance.Absolute < 0 || l.Tolerance.Relative < 0 {
+		return faultf("tolerance", "it is negative; give 0 for what does not apply")
+	}
+	for i, arg := range l.Args {
+		if err := arg.check(fmt.Sprintf("args[%d]", i)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package ptx
 import (
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -102,6 +103,7 @@ func (p *parser) labelled() Statement {
 func (p *parser) loc() *Loc {
 	p.advance()
 	loc := &Loc{Position: p.position()}
+	loc.Callers = callersIn(p.lexer.text[p.end:p.token.start])
 	for p.accept(",") {
 		switch key := p.advance(); key.text {
 		case "function_name":
@@ -114,6 +116,19 @@ func (p *parser) loc() *Loc {
 		}
 	}
 	return loc
+}
+
+var namedCaller = regexp.MustCompile(`@\[ (.+?):(\d{1,9}):(\d{1,9}) `)
+
+// callersIn reads a comment such as "// standard.py:191:40 @[ kernel.py:12:26 ]".
+func callersIn(comment string) (callers []Caller) {
+	comment, _, _ = strings.Cut(comment, "\n")
+	for _, match := range namedCaller.FindAllStringSubmatch(comment, MaxDepth) {
+		line, _ := strconv.Atoi(match[2])
+		column, _ := strconv.Atoi(match[3])
+		callers = append(callers, Caller{match[1], line, column})
+	}
+	return callers
 }
 
 func (p *parser) position() Position {

@@ -213,6 +213,14 @@ type Loc struct {
 	Position
 	Function  Operand   // of inlined code: a label of Module.Strings, with an offset
 	InlinedAt *Position // that of an earlier Loc
+	// Callers are what LLVM writes in a comment where it has no inlined_at, the innermost first.
+	Callers []Caller
+}
+
+// A Caller is a place in a file that is named without its folder.
+type Caller struct {
+	File         string
+	Line, Column int
 }
 
 // A Prototype gives the signature of an indirect call:

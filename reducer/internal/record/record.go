@@ -3,9 +3,11 @@
 // A library from package shim relays the program's calls to us. With a GPU,
 // package watch only looks on; without one, package cudart is the device. Either
 // way the launch is in this process before it runs, so a fault cannot lose it.
+// Package triton does both for Python, by a hook in the place of the library.
 package record
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -23,6 +26,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/keeper"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/triton"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/watch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
@@ -36,7 +40,9 @@ type Options struct {
 	NoGPU bool
 	// Devices is how many the emulator has; 0 means 1.
 	Devices int
-	All     bool
+	// Arch is what Triton compiles for under NoGPU; "" means sm_90.
+	Arch string
+	All  bool
 	// Kernel leaves out the launches of other kernels.
 	Kernel string
 	// Launch chooses a launch by its number, from 1. With Kernel it defaults to 1.
@@ -82,6 +88,10 @@ func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
 	if _, err := readRules(ctx, opts.Ignore); err != nil { // before an earlier recording is removed
 		return nil, err
 	}
+	opts.Arch = cmp.Or(opts.Arch, triton.DefaultArch)
+	if err := triton.CheckArch(opts.Arch); err != nil {
+		return nil, &cases.InputError{File: "--arch", Message: err.Error()}
+	}
 	modules, err := readModules(ctx, opts.Modules)
 	if err != nil {
 		return nil, err
@@ -103,9 +113,15 @@ func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
+	python, err := triton.Listen(ctx, filepath.Join(scratch, "python"), server.keeper)
+	if err != nil {
+		server.server.Close()
+		return nil, err
+	}
+	server.python = python
 	cmd := exec.CommandContext(ctx, path, argv[1:]...)
 	cmd.Args[0], cmd.Stdin, cmd.Stdout, cmd.Stderr = argv[0], opts.Stdin, opts.Stdout, opts.Stderr
-	cmd.Env = append(os.Environ(), library.Environment(socket)...)
+	cmd.Env = slices.Concat(os.Environ(), library.Environment(socket), python.Environment(opts.Arch))
 	// The offload runtime must neither pool small allocations nor quietly fall back on the host.
 	cmd.Env = append(cmd.Env, "LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0", "OMP_TARGET_OFFLOAD=mandatory")
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Second
@@ -138,6 +154,7 @@ func readModules(ctx context.Context, paths []string) ([]*ir.Module, error) {
 // A Server answers the libraries of any number of processes.
 type Server struct {
 	server  *shim.Server
+	python  *triton.Server // or nil
 	keeper  *keeper.Keeper
 	started time.Time
 }
@@ -151,15 +168,17 @@ func Listen(ctx context.Context, socket string, opts Options, given resident.Giv
 	}
 	choice.Strict, choice.KeepGoing, choice.Ignore = opts.Strict, opts.KeepGoing, ignore
 	k := &keeper.Keeper{Choice: choice, Warnings: opts.Stderr}
-	start := watch.Watcher{Keeper: k, Given: given}.Start
+	s := &Server{keeper: k, started: time.Now()}
+	usesTriton := func(pid int) bool { return s.python != nil && s.python.Records(pid) }
+	start := watch.Watcher{Keeper: k, Given: given, Leaves: usesTriton}.Start
 	if opts.NoGPU {
 		start = cudart.Machine{Keeper: k, Given: given, Devices: int32(max(opts.Devices, 1))}.Start
 	}
-	server, err := shim.Listen(ctx, socket, opts.library(), start)
+	s.server, err = shim.Listen(ctx, socket, opts.library(), start)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{server, k, time.Now()}, nil
+	return s, nil
 }
 
 // Close ends the connections of processes that are still there, and sums up.
@@ -170,6 +189,9 @@ func (s *Server) end(programError error) (*Summary, error) {
 		s.keeper.BlameSuspect() // which runs launches, as it cannot once the server is closed
 	}
 	s.server.Close()
+	if s.python != nil {
+		s.python.Close()
+	}
 	v, err := s.keeper.Finish()
 	summary := &Summary{Launches: v.Launches, Cases: v.Cases, Failure: v.Failure, Unknown: v.Unknown, ProgramError: programError}
 	summary.Report = summary.report(v, err, !s.keeper.OnGPU)

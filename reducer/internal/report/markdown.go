@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
@@ -72,10 +73,15 @@ func (p *Page) reproducerFence() string {
 		return ""
 	}
 	text, _ := firstLines(p.ReproducerText, maxMarkdownBytes/3)
-	if strings.Count(text, "\n") > longestOpen {
-		return fold(p.Reproducer.File, prose.Fence("cpp", text))
+	language := "cpp"
+	if gpu.IsPython(p.Reproducer.File) {
+		language = "python"
 	}
-	return strings.Replace(fold(p.Reproducer.File, prose.Fence("cpp", text)), "<details>", "<details open>", 1)
+	folded := fold(p.Reproducer.File, prose.Fence(language, text))
+	if strings.Count(text, "\n") > longestOpen {
+		return folded
+	}
+	return strings.Replace(folded, "<details>", "<details open>", 1)
 }
 
 func (p *Page) irFold(room int) string {

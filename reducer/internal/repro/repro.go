@@ -1,4 +1,4 @@
-// Package repro writes a reduced launch as one CUDA, HIP or OpenMP source file, which
+// Package repro writes a reduced launch as one CUDA, HIP, OpenMP or Python source file, which
 // needs only the user's own compiler.
 package repro
 
@@ -28,6 +28,8 @@ type File struct {
 	Build []string
 	// ForRecording are the flags that it needs besides, to be run without a GPU.
 	ForRecording []string
+	// Inputs are the files that it reads.
+	Inputs map[string][]byte
 }
 
 // A dialect is what differs between CUDA, HIP and OpenMP.
@@ -63,8 +65,8 @@ type writer struct {
 func Write(ctx context.Context, l *launch.Launch, kind failure.Kind, title string) (*File, error) {
 	arch := gpu.ArchOf(l.Module)
 	d, known := dialects[arch]
-	if !known || len(l.Textures) > 0 || l.Cooperative {
-		return nil, errors.New("its target, its textures or its cooperative launch have no source form here")
+	if !known || len(l.Textures) > 0 || l.BlocksMeet() {
+		return nil, errors.New("its target, its textures, its clusters or its cooperative launch have no source form here")
 	}
 	if strings.HasPrefix(l.Kernel, "__omp_offloading_") {
 		d = openMP

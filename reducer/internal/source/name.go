@@ -29,7 +29,9 @@ func (s Set) Params(f *ir.Func) []Variable {
 // Name gives the nameless parameters and values of a module the names that the source has for them.
 func (s Set) Name(m *ir.Module) {
 	for _, f := range m.Funcs {
-		if len(s) > 0 && f.Attachments.Get("dbg") != nil {
+		if gpu.IsTriton(f) {
+			s.nameInPython(f)
+		} else if len(s) > 0 && f.Attachments.Get("dbg") != nil {
 			s.nameParams(f)
 			s.nameValues(f)
 			if m.LiftedFrom == "" { // the columns of PTX are those of whole statements

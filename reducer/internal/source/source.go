@@ -1,4 +1,4 @@
-// Package source reads names out of C, CUDA and HIP text, for code whose debug
+// Package source reads names out of C, CUDA, HIP and Python text, for code whose debug
 // information has only lines. It knows tokens and brackets, and no more of the
 // language. Where the text can be read in two ways, it says nothing.
 package source
@@ -60,7 +60,11 @@ type Set map[string]func() *File
 func NewSet(texts Texts) Set {
 	set := Set{}
 	for name, text := range texts {
-		set[name] = sync.OnceValue(func() *File { return Parse(text) })
+		parse := Parse
+		if gpu.IsPython(name) {
+			parse = ParsePython
+		}
+		set[name] = sync.OnceValue(func() *File { return parse(text) })
 	}
 	return set
 }
@@ -78,6 +82,8 @@ type File struct {
 	tokens Phrase
 	// conditional has the lines inside an #if, which may not have been compiled.
 	conditional map[int]bool
+	// statements has the first token of each, in Python.
+	statements []int
 }
 
 type token struct {
@@ -107,7 +113,7 @@ func Parse(text []byte) *File {
 			tokens = append(tokens, next)
 		}
 	}
-	return &File{tokens, conditional}
+	return &File{tokens: tokens, conditional: conditional}
 }
 
 var conditionalDirective = regexp.MustCompile(`^\s*#\s*(if|endif)`)

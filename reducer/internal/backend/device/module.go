@@ -40,8 +40,8 @@ func checkTarget(l *launch.Launch, api driver.API, arch string) error {
 	switch {
 	case apiOf(l.Module) != api:
 		return fmt.Errorf("the module's target is %q, which %s does not run; NVPTX goes with --on cuda, and AMDGPU with --on hip", l.Module.Triple, api)
-	case len(l.Textures) > 0 || l.Cooperative || l.NeedsVariableAddresses():
-		return errors.New("textures, cooperative launches and pointers to variables can be replayed only in the emulator")
+	case len(l.Textures) > 0 || l.BlocksMeet() || l.NeedsVariableAddresses():
+		return errors.New("textures, clusters, cooperative launches and pointers to variables can be replayed only in the emulator")
 	case slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.State != launch.Live }):
 		return errors.New("a launch that uses freed memory or the host's can be replayed only in the emulator")
 	case api == driver.CUDA && numberIn(smNumber, cpu) > numberIn(smNumber, arch), api == driver.HIP && cpu != "" && cpu != arch && !strings.HasSuffix(cpu, "-generic"):

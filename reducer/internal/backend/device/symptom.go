@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,6 +80,7 @@ func printedFault(output string) *failure.Symptom {
 // wrongResult holds what a device computed against the expected contents.
 func wrongResult(ctx context.Context, l *launch.Launch, got map[string]*launch.Bytes, tolerance emulator.Tolerance) *failure.Symptom {
 	var emulated *emulator.Result
+	tolerance = cmp.Or(tolerance, l.Tolerance)
 	for _, b := range l.Buffers {
 		if b.Expect == nil {
 			continue

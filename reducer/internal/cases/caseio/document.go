@@ -154,6 +154,14 @@ func jsonKind(t reflect.Type) string {
 		return "an object, in { }"
 	case t.Kind() == reflect.Slice:
 		return "a list, in [ ]"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() >= reflect.Uint && t.Kind() <= reflect.Uint64:
+		return "a whole number that is not negative"
+	case t.Kind() >= reflect.Int && t.Kind() <= reflect.Int64:
+		return "a whole number"
+	case t.Kind() == reflect.Float64:
+		return "a number"
 	}
 	return "a string, in quotes"
 }

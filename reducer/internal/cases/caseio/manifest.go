@@ -1,6 +1,9 @@
 package caseio
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -17,23 +20,26 @@ const (
 
 // A manifest is a launch.json.
 type manifest struct {
-	Version     number            `json:"version"`
-	Module      string            `json:"module"`
-	Kernel      string            `json:"kernel"`
-	Grid        jsontext.Value    `json:"grid"` // a number, or a list of up to three
-	Block       jsontext.Value    `json:"block"`
-	SharedBytes number            `json:"shared_bytes"`
-	Bounds      string            `json:"bounds,omitzero"`
-	Cooperative bool              `json:"cooperative,omitzero"`
-	StackBytes  uint64            `json:"stack_bytes,omitzero"`
-	Schedule    uint32            `json:"schedule,omitzero"`
-	Strict      bool              `json:"strict,omitzero"`
-	Ignore      []string          `json:"ignore,omitempty"`
-	Buffers     []bufferEntry     `json:"buffers"`
-	Globals     []globalEntry     `json:"globals,omitempty"`
-	Textures    []launch.Texture  `json:"textures,omitempty"`
-	Args        []argEntry        `json:"args"`
-	Sources     map[string]string `json:"sources,omitzero"` // from the name in debug information to a file
+	Version     number             `json:"version"`
+	Module      string             `json:"module"`
+	Kernel      string             `json:"kernel"`
+	Grid        jsontext.Value     `json:"grid"` // a number, or a list of up to three
+	Block       jsontext.Value     `json:"block"`
+	Cluster     jsontext.Value     `json:"cluster,omitzero"`
+	SharedBytes number             `json:"shared_bytes"`
+	Bounds      string             `json:"bounds,omitzero"`
+	Cooperative bool               `json:"cooperative,omitzero"`
+	StackBytes  uint64             `json:"stack_bytes,omitzero"`
+	Schedule    uint32             `json:"schedule,omitzero"`
+	Strict      bool               `json:"strict,omitzero"`
+	Ignore      []string           `json:"ignore,omitempty"`
+	Tolerance   launch.Tolerance   `json:"tolerance,omitzero"`
+	Buffers     []bufferEntry      `json:"buffers"`
+	Globals     []globalEntry      `json:"globals,omitempty"`
+	Textures    []launch.Texture   `json:"textures,omitempty"`
+	Args        []argEntry         `json:"args"`
+	Sources     map[string]string  `json:"sources,omitzero"` // from the name in debug information to a file
+	Triton      *launch.TritonCall `json:"triton,omitzero"`
 }
 
 type bufferEntry struct {
@@ -81,7 +87,23 @@ func (e *expectation) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	return json.MarshalEncode(encoder, (*contents)(e))
 }
 
-// An argEntry has one launch.ArgKind as its key, and beside a buffer perhaps offsetKey.
-type argEntry map[string]jsontext.Value
+// An argEntry has one launch.ArgKind as a key. Only a buffer has an offset and a tensor's keys.
+type argEntry struct {
+	Name   string                    `json:"name,omitzero"`
+	Value  map[string]jsontext.Value `json:",embed"`
+	Offset number                    `json:"offset,omitzero"`
+	launch.Tensor
+}
 
-const offsetKey = "offset"
+// MarshalJSONTo puts the name and the value first.
+func (e argEntry) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	type plain argEntry
+	head, errHead := json.Marshal(plain{Name: e.Name, Value: e.Value})
+	tail, errTail := json.Marshal(plain{Offset: e.Offset, Tensor: e.Tensor})
+	if len(tail) > len("{}") {
+		head = slices.Concat(head[:len(head)-1], []byte(","), tail[1:])
+	}
+	return cmp.Or(errHead, errTail, encoder.WriteValue(head))
+}
+
+var argKeys = []string{"name", "offset", "dtype", "shape", "strides"}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -49,6 +50,8 @@ func loadManifest(ctx context.Context, f *folder, doc *document) (*cases.Case, e
 	if err := l.Validate(); err != nil {
 		return nil, r.blame("", err)
 	}
+	l.NameParams()
+	gpu.MarkTritonFiles(l.Module)
 	sources, err := r.readSources(ctx)
 	if err != nil {
 		return nil, err
@@ -70,8 +73,8 @@ func (r *manifestReader) readFields() (err error) {
 	if err := r.decode(m, json.RejectUnknownMembers(true)); err != nil {
 		return err
 	}
-	l.Kernel, l.Cooperative, l.Textures = m.Kernel, m.Cooperative, m.Textures
-	l.Checks = launch.Checks{Strict: m.Strict, Schedule: m.Schedule, StackBytes: m.StackBytes}
+	l.Kernel, l.Cooperative, l.Textures, l.Triton = m.Kernel, m.Cooperative, m.Textures, m.Triton
+	l.Checks = launch.Checks{Strict: m.Strict, Schedule: m.Schedule, StackBytes: m.StackBytes, Tolerance: m.Tolerance}
 	for i, text := range m.Ignore {
 		rule, err := failure.ParseRule(text)
 		if err != nil {
@@ -84,6 +87,12 @@ func (r *manifestReader) readFields() (err error) {
 	}
 	if l.Block, err = parseDim(m.Block); err != nil {
 		return r.blame("block", err)
+	}
+	if given(m.Cluster) {
+		l.Cluster, err = parseDim(m.Cluster)
+		if err != nil {
+			return r.blame("cluster", err)
+		}
 	}
 	if given(m.SharedBytes) {
 		if l.SharedBytes, err = parseInteger(m.SharedBytes, 0, launch.MaxSharedBytes); err != nil {
@@ -139,12 +148,11 @@ var argKinds = []string{
 }
 
 func (r *manifestReader) readArg(field string, entry argEntry) (launch.Arg, error) {
-	var arg launch.Arg
-	for _, key := range slices.Sorted(maps.Keys(entry)) {
+	arg := launch.Arg{Name: entry.Name, Tensor: entry.Tensor}
+	for _, key := range slices.Sorted(maps.Keys(entry.Value)) {
 		switch {
-		case key == offsetKey:
 		case !slices.Contains(argKinds, key):
-			return arg, r.faultf(field+"."+key, "unknown field; %s", prose.Suggest(key, append(slices.Clip(argKinds), offsetKey)))
+			return arg, r.faultf(field+"."+key, "unknown field; %s", prose.Suggest(key, slices.Concat(argKinds, argKeys)))
 		case arg.Kind != "":
 			return arg, r.faultf(field, "has both %q and %q; give each argument an object of its own", arg.Kind, key)
 		default:
@@ -154,16 +162,19 @@ func (r *manifestReader) readArg(field string, entry argEntry) (launch.Arg, erro
 	if arg.Kind == "" {
 		return arg, r.faultf(field, "has no value; give one of %s", prose.List(argKinds))
 	}
-	if err := parseArgValue(&arg, entry[string(arg.Kind)]); err != nil {
+	if err := parseArgValue(&arg, entry.Value[string(arg.Kind)]); err != nil {
 		return arg, r.blame(field+"."+string(arg.Kind), err)
 	}
-	if given(entry[offsetKey]) {
+	if arg.DType != "" && arg.Kind != launch.BufferArg {
+		return arg, r.faultf(field+".dtype", `goes only with "buffer"; remove it`)
+	}
+	if given(entry.Offset) {
 		if arg.Kind != launch.BufferArg {
-			return arg, r.faultf(field+"."+offsetKey, `goes only with "buffer"; remove it`)
+			return arg, r.faultf(field+".offset", `goes only with "buffer"; remove it`)
 		}
-		offset, err := parseInteger(entry[offsetKey], math.MinInt64, math.MaxInt64)
+		offset, err := parseInteger(entry.Offset, math.MinInt64, math.MaxInt64)
 		if err != nil {
-			return arg, r.blame(field+"."+offsetKey, err)
+			return arg, r.blame(field+".offset", err)
 		}
 		arg.Offset = int64(offset)
 	}

@@ -117,7 +117,10 @@ func (w *caseWriter) describe(c *cases.Case) *manifest {
 		Version: unsignedNumber(manifestVersion), Module: w.addModule(c), Kernel: l.Kernel,
 		Grid: dimValue(l.Grid), Block: dimValue(l.Block), SharedBytes: unsignedNumber(l.SharedBytes),
 		Cooperative: l.Cooperative, Textures: l.Textures, Sources: w.addSources(c),
-		Strict: l.Strict, Schedule: l.Schedule, StackBytes: l.StackBytes,
+		Strict: l.Strict, Schedule: l.Schedule, StackBytes: l.StackBytes, Tolerance: l.Tolerance, Triton: l.Triton,
+	}
+	if l.Cluster.Count() > 0 {
+		m.Cluster = dimValue(l.Cluster)
 	}
 	for _, rule := range l.Ignore {
 		m.Ignore = append(m.Ignore, rule.String())
@@ -213,12 +216,12 @@ func dimValue(d launch.Dim) jsontext.Value { return fmt.Appendf(nil, "[%d,%d,%d]
 
 func describeArg(arg launch.Arg) argEntry {
 	var value jsontext.Value
-	entry := argEntry{}
+	entry := argEntry{Name: arg.Name, Tensor: arg.Tensor}
 	switch arg.Kind {
 	case launch.BufferArg:
 		value, _ = jsontext.AppendQuote(nil, arg.Buffer) // marshalling the buffer reports a bad name
 		if arg.Offset != 0 {
-			entry[offsetKey] = signedNumber(uint64(arg.Offset), 64)
+			entry.Offset = signedNumber(uint64(arg.Offset), 64)
 		}
 	case launch.BytesArg:
 		value = fmt.Appendf(nil, `"%x"`, arg.Bytes)
@@ -229,7 +232,7 @@ func describeArg(arg launch.Arg) argEntry {
 	default:
 		value = signedNumber(arg.Bits, arg.Kind.Bits())
 	}
-	entry[string(arg.Kind)] = value
+	entry.Value = map[string]jsontext.Value{string(arg.Kind): value}
 	return entry
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -13,7 +14,10 @@ import (
 )
 
 // reportNames are the files that a reduction leaves beside its case.
-var reportNames = []string{"report.md", "report.json", "report.html", "repro.c", "repro.cu", "repro.hip"}
+var reportNames = []string{"report.md", "report.json", "report.html"}
+
+// reproducerName matches those that only a launch has, so a compiler's input may be called so.
+var reproducerName = regexp.MustCompile(`^repro(\.(c|cu|hip|py)|-\d+\.bin)$`)
 
 // Pack writes a zip of the files that Load reads for the case at path, and of
 // its reports. The same files always give the same bytes. Nothing is written
@@ -47,8 +51,8 @@ func Zip(c *cases.Case) ([]byte, error) {
 }
 
 func (f *folder) readReports(ctx context.Context) error {
-	for _, name := range reportNames {
-		if f.has(name) {
+	for _, name := range f.files(".") {
+		if slices.Contains(reportNames, name) || reproducerName.MatchString(name) && f.has(manifestName) {
 			if _, err := f.bytes(ctx, name, maxManifestBytes); err != nil {
 				return err
 			}

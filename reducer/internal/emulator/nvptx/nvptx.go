@@ -38,7 +38,7 @@ func workspaceHalf(shift int) vm.Lowering {
 
 // Builtins has every function that an NVPTX module may call without defining it.
 var Builtins = builtin.Common().
-	With("llvm.nvvm.", general).With("llvm.nvvm.", acrossLanes).With("llvm.nvvm.", arithmetic).With("llvm.nvvm.", spelled).
+	With("llvm.nvvm.", general).With("llvm.nvvm.", clusterCalls).With("llvm.nvvm.", acrossLanes).With("llvm.nvvm.", arithmetic).With("llvm.nvvm.", spelled).
 	With("llvm.nvvm.read.ptx.sreg.", specialRegisters).
 	With("__nv_", libdevice).With("__nvvm_", vm.Table{"reflect": reflect})
 
@@ -94,7 +94,7 @@ var specialRegisters = vm.Table{
 	// Cooperative groups ask for this always, and use it only for tiles wider than a warp.
 	"reserved_smem_offset_1": func(b *vm.Builder) []vm.Reg { return []vm.Reg{b.Constant(4 * vm.MaxSharedBytes)} },
 }.With("tid.", builtin.Coordinates(gpu.ThreadID)).With("ctaid.", builtin.Coordinates(gpu.BlockID)).
-	With("ntid.", builtin.Coordinates(gpu.BlockSize)).With("nctaid.", builtin.Coordinates(gpu.GridSize))
+	With("ntid.", builtin.Coordinates(gpu.BlockSize)).With("nctaid.", builtin.Coordinates(gpu.GridSize)).With("", clusterRegisters)
 
 var barrierFlags = map[string]uint64{
 	"aligned": vm.AlignedBarrier, "arrive": vm.ArriveOnly, "popc": vm.CountsVotes, "and": vm.NeedsAll, "or": vm.NeedsAny,

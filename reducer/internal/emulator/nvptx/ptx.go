@@ -108,6 +108,8 @@ func (p *assembler) statement() {
 		p.matrixStatement()
 	case "cp":
 		p.copyStatement()
+	case "mapa":
+		p.mapToBlock()
 	case "mbarrier":
 		p.mbarrierStatement()
 	case "tensormap":

@@ -12,7 +12,7 @@ import (
 
 var ptxWindows = map[ptx.Space]uint64{ptx.Shared: vm.SharedWindow, ptx.Local: vm.PrivateWindow}
 
-// takeWindow takes a state space. A cluster has one block, whose shared memory is all that it has.
+// takeWindow takes a state space. The shared memory of a cluster's other blocks lies in the same window.
 func (p *assembler) takeWindow() uint64 {
 	i := slices.Index(p.unread, "shared::cluster")
 	if i >= 0 {
@@ -189,6 +189,8 @@ func (p *assembler) collective() {
 			p.refuse()
 		}
 		p.result(builtin.ReduceLanes(p.Builder, "redux."+operation, members(2), p.source(1, t), t.Bits, combine))
+	case p.take("cluster") != "":
+		p.clusterBarrier()
 	case p.take("warp") != "":
 		syncWarp(p.Builder, members(0))
 	default:

@@ -1,6 +1,8 @@
 package vm
 
 import (
+	"cmp"
+
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -106,7 +108,7 @@ func (obj *object) describe(f *failure.Failure, address uint64) {
 func (w *warp) objectAt(address uint64, lane uint8) *object {
 	switch address &^ arith.LowBits(32) {
 	case SharedWindow:
-		if obj := w.core.sharedAt(address); obj != nil {
+		if obj := cmp.Or(w.core.sharedAt(address), w.core.remoteAt(address)); obj != nil {
 			return obj
 		}
 		if len(w.core.machine.shared) == 1 { // so there is only one layout

@@ -48,6 +48,7 @@ func (w *warp) stop(lane uint8, in *ir.Instr, f *failure.Failure) {
 
 func (w *warp) place(f *failure.Failure, lane uint8) {
 	f.Block, f.Thread, f.Interval = w.core.block, w.thread(lane), w.core.interval
+	f.Cluster = w.core.machine.launch.Cluster
 }
 
 // retireFailed ends the threads that failed. Their frames stay as they are.

@@ -13,14 +13,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
-// A Tolerance lets floating-point results differ from the expected ones by
-// Absolute + Relative * |expected|. It applies to the buffers to which the kernel
-// stores floating-point numbers. The zero value asks for the same bytes.
-type Tolerance struct {
-	Absolute, Relative float64
-}
-
-func (t Tolerance) allows(f *arith.Format, got, want uint64) bool {
+func allows(t launch.Tolerance, f *arith.Format, got, want uint64) bool {
 	x, y := f.Decode(got), f.Decode(want)
 	switch {
 	case f.Bits >= 32 && (f.IsSubnormal(got) || f.IsSubnormal(want)): // more likely an integer beside the floats
@@ -32,8 +25,8 @@ func (t Tolerance) allows(f *arith.Format, got, want uint64) bool {
 }
 
 // firstDifference returns the offset of the first element that is out of tolerance.
-func (t Tolerance) firstDifference(f *arith.Format, got, want *launch.Bytes) (offset uint64, differ bool) {
-	if f == nil || t == (Tolerance{}) {
+func firstDifference(t launch.Tolerance, f *arith.Format, got, want *launch.Bytes) (offset uint64, differ bool) {
+	if f == nil || t == (launch.Tolerance{}) {
 		return got.FirstDifference(want)
 	}
 	for i := range got.Pages() {
@@ -45,7 +38,7 @@ func (t Tolerance) firstDifference(f *arith.Format, got, want *launch.Bytes) (of
 		ours, theirs := got.Read(start, n), want.Read(start, n)
 		for at := uint64(0); at < n; at += size {
 			width := min(size, n-at)
-			if x, y := get(ours[at:], width), get(theirs[at:], width); x != y && (width < size || !t.allows(f, x, y)) {
+			if x, y := get(ours[at:], width), get(theirs[at:], width); x != y && (width < size || !allows(t, f, x, y)) {
 				return start + at, true
 			}
 		}
@@ -58,7 +51,7 @@ func (r *Result) isWrong() bool {
 }
 
 // compare holds each buffer against its expected contents.
-func (r *Result) compare(l *launch.Launch, t Tolerance) {
+func (r *Result) compare(l *launch.Launch, t launch.Tolerance) {
 	for _, b := range l.Buffers {
 		if b.Expect == nil {
 			continue
@@ -66,20 +59,54 @@ func (r *Result) compare(l *launch.Launch, t Tolerance) {
 		r.Compared++
 		obj := r.object(failure.Object{Storage: failure.Buffer, Symbol: b.Name})
 		got := obj.contents()
-		if offset, differ := t.firstDifference(obj.floats, got, b.Expect); differ {
-			n := min(8, got.Size()-offset)
-			r.Failures = append(r.Failures, &failure.Failure{
-				Kind: failure.WrongResult, Object: obj.Object, ObjectName: b.Name, ObjectSize: got.Size(), Offset: int64(offset),
-				Message: fmt.Sprintf("% x instead of % x", got.Read(offset, n), b.Expect.Read(offset, n)),
-			})
+		offset, differ := firstDifference(t, r.floatsOf(b), got, b.Expect)
+		if !differ {
+			continue
+		}
+		n := min(8, got.Size()-offset)
+		f := &failure.Failure{
+			Kind: failure.WrongResult, Object: obj.Object, ObjectName: b.Name, ObjectSize: got.Size(), Offset: int64(offset),
+			Message: fmt.Sprintf("% x instead of % x", got.Read(offset, n), b.Expect.Read(offset, n)),
+		}
+		f.View = r.viewOf(b, f.Offset)
+		if f.View != nil {
+			size := f.View.DType.Size()
+			start := offset - offset%size
+			size = min(size, got.Size()-start)
+			f.Message = Spell(f.View.DType, got.Read(start, size)) + " instead of " + Spell(f.View.DType, b.Expect.Read(start, size))
+		}
+		r.Failures = append(r.Failures, f)
+	}
+}
+
+// viewOf is Launch.ViewOf, but for Triton it goes by what was stored where no type is declared.
+func (r *Result) viewOf(b launch.Buffer, offset int64) *launch.View {
+	view := r.machine.launch.ViewOf(nil, b.Name, offset)
+	if view != nil || !r.machine.triton {
+		return view
+	}
+	for dtype, format := range floatTypes {
+		if format == r.floatsOf(b) {
+			return &launch.View{Name: r.machine.launch.Label(b.Name), Tensor: launch.Tensor{DType: dtype}}
 		}
 	}
+	return nil
+}
+
+// floatsOf returns the format of a buffer's numbers: as its arguments declare, or else as the kernel has stored them.
+func (r *Result) floatsOf(b launch.Buffer) *arith.Format {
+	for _, arg := range r.machine.launch.Args {
+		if arg.Buffer == b.Name && arg.DType != "" {
+			return floatTypes[arg.DType]
+		}
+	}
+	return r.object(failure.Object{Storage: failure.Buffer, Symbol: b.Name}).floats
 }
 
 // FirstDifference holds what another machine left in a buffer against its
 // expected contents. This run tells what type of number the buffer holds.
-func (r *Result) FirstDifference(b launch.Buffer, got *launch.Bytes, t Tolerance) (offset uint64, differ bool) {
-	return t.firstDifference(r.object(failure.Object{Storage: failure.Buffer, Symbol: b.Name}).floats, got, b.Expect)
+func (r *Result) FirstDifference(b launch.Buffer, got *launch.Bytes, t launch.Tolerance) (offset uint64, differ bool) {
+	return firstDifference(t, r.floatsOf(b), got, b.Expect)
 }
 
 // approximated matches the functions and the assembly whose last bits are each device's own.
@@ -87,12 +114,12 @@ var approximated = regexp.MustCompile(`approx|^(llvm\.(amdgcn\.)?|__nv_(fast_)?|
 	`(a?(sin|cos|tan|sincos)(h|2|pi)?|exp(2|10|m1)?|log(2|10|1p)?|pow[in]?|erf\w*|[lt]gamma|r?cbrt|r?hypot|rsq(rt)?|rcp|fdivide)f?([._]|$)`)
 
 // approximationError is generous for a few such functions in a row.
-var approximationError = Tolerance{Absolute: 1e-6, Relative: 1e-4}
+var approximationError = launch.Tolerance{Absolute: 1e-6, Relative: 1e-4}
 
 // requireReproducible gives up on a result that differs from the expected one by
 // no more than an approximate function in the kernel would explain.
-func (r *Result) requireReproducible(l *launch.Launch, given Tolerance) error {
-	if given != (Tolerance{}) || !r.isWrong() {
+func (r *Result) requireReproducible(l *launch.Launch, given launch.Tolerance) error {
+	if given != (launch.Tolerance{}) || !r.isWrong() {
 		return nil
 	}
 	call, what := firstApproximation(l), "products that may be fused"

@@ -1,6 +1,9 @@
 package vm
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // The blocks of a cooperative launch meet at grid barriers, so they cannot run
 // one after another. They run in phases instead. A block pauses once it has
@@ -23,12 +26,16 @@ func execPauseAtGrid(w *warp, o *Op) {
 	}
 }
 
-func (o *outcome) runInPhases(ctx context.Context, blocks uint64, progress func(done uint64)) {
+// runInPhases runs a range of blocks that meet: all of a cooperative launch, or those of one cluster.
+func (o *outcome) runInPhases(ctx context.Context, from, to uint64, progress func(done uint64)) {
 	c := o.core
-	var paused []*pausedBlock
-	var done uint64
-	goesOn := func(index uint64, err error) bool {
-		o.note(index, err)
+	var paused, waiting []*pausedBlock
+	done := from
+	goesOn := func(index uint64, run func() error) bool {
+		if c.firstRemote != 0 {
+			c.showRemotes(slices.Concat(paused, waiting))
+		}
+		o.note(index, run())
 		if o.stopped() {
 			return false
 		}
@@ -40,17 +47,18 @@ func (o *outcome) runInPhases(ctx context.Context, blocks uint64, progress func(
 		}
 		return true
 	}
-	for index := range blocks {
-		if !goesOn(index, c.runBlock(ctx, index)) {
+	for index := from; index < to; index++ {
+		if !goesOn(index, func() error { return c.runBlock(ctx, index) }) {
 			return
 		}
 	}
 	for len(paused) > 0 {
-		waiting := paused
-		paused = nil
+		waiting, paused = paused, nil
 		c.forgetHistory()
-		for _, block := range waiting {
-			if !goesOn(block.index, c.resume(ctx, block)) {
+		for len(waiting) > 0 {
+			block := waiting[0]
+			waiting = waiting[1:]
+			if !goesOn(block.index, func() error { return c.resume(ctx, block) }) {
 				return
 			}
 		}

@@ -30,7 +30,13 @@ type share struct {
 
 func (r *runner) attempt(ctx context.Context, o *outcome) {
 	if r.launch.Cooperative {
-		o.runInPhases(ctx, r.blocks, r.progress)
+		o.runInPhases(ctx, 0, r.blocks, r.progress)
+		return
+	}
+	if n := r.launch.Cluster.Count(); n > 1 {
+		for first := uint64(0); first < r.blocks && !o.stopped(); first += n {
+			o.runInPhases(ctx, first, min(first+n, r.blocks), r.progress)
+		}
 		return
 	}
 	// The first block shows what a block costs, and most faults of the plan.

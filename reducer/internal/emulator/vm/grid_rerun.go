@@ -32,6 +32,9 @@ func (r *runner) rerun(ctx context.Context, block uint64, withEarlier bool) (*co
 // requireSelfContained gives up on a block that hangs only because the blocks
 // run in order: it polls memory that a later one changes.
 func (r *runner) requireSelfContained(ctx context.Context, o *outcome) error {
+	if r.launch.Cluster.Count() > 1 && len(o.failures) > 0 && o.failures[0].Kind == failure.Hang {
+		return &UnknownError{Reason: "a block waits, perhaps for another of its cluster, and the emulator lets them meet only at cluster barriers", At: o.failures[0].Location()}
+	}
 	if !o.awaitsMemory || o.stoppedAt+1 == r.blocks {
 		return nil
 	}
@@ -62,7 +65,7 @@ func (r *runner) requireSelfContained(ctx context.Context, o *outcome) error {
 // census counts the threads that fail where the first did.
 func (r *runner) census(ctx context.Context, o *outcome, result *Result) error {
 	first := result.Failure()
-	if first == nil || first.Instr == nil || r.launch.Cooperative {
+	if first == nil || first.Instr == nil || r.launch.BlocksMeet() {
 		return nil
 	}
 	block := o.stoppedAt

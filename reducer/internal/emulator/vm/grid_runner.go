@@ -52,7 +52,7 @@ func (m *machine) blockAt(index uint64) launch.Dim {
 	if len(m.opts.Only) > 0 {
 		return m.opts.Only[index]
 	}
-	return m.launch.Grid.At(m.launch.InTurn(index, m.launch.Grid.Count()))
+	return m.launch.BlockInTurn(index)
 }
 
 func (r *runner) newCore(opts Options) (c *core, err error) {

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
@@ -285,6 +286,9 @@ func (b *Builder) terminator() {
 	}
 }
 
+// tritonAssertion matches what Triton prints on AMD, which has no 0 at its end.
+var tritonAssertion = regexp.MustCompile(`(?s)^device assertion failed: '(.*?)', in .*`)
+
 // Fail emits an op that fails every thread that reaches it. If message is not
 // nil, it points to the text that the failure is to have.
 func (b *Builder) Fail(kind failure.Kind, message []Reg) {
@@ -292,7 +296,7 @@ func (b *Builder) Fail(kind failure.Kind, message []Reg) {
 		for _, lane := range w.lanes {
 			f := &failure.Failure{Kind: kind}
 			if message != nil {
-				f.Message = Thread{lane, w}.Text(w.reg(message[0])[lane])
+				f.Message = tritonAssertion.ReplaceAllString(Thread{lane, w}.Text(w.reg(message[0])[lane]), "$1")
 			}
 			w.fail(lane, o.in, f)
 		}

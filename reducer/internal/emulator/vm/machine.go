@@ -66,6 +66,9 @@ func newMachine(l *launch.Launch, target *Target, opts Options) *machine {
 	if l.Block.Count() > maxBlockThreads {
 		GiveUp("a block has %d threads, and the emulator's limit is %d", l.Block.Count(), maxBlockThreads)
 	}
+	if err := l.CheckCluster(); err != nil { // as after a cut of the grid
+		GiveUp("%v", err)
+	}
 	m := &machine{
 		blocks: blockCount(l, opts), openMP: strings.HasPrefix(l.Kernel, "__omp_offloading_"),
 		triton: gpu.IsTriton(l.Func()),

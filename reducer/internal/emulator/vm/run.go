@@ -55,8 +55,8 @@ type Options struct {
 	VerdictOnly bool
 	// Portable does without the processor's vector instructions. It changes no result.
 	Portable bool
-	// Tolerance applies when buffers are compared with their expected contents.
-	Tolerance Tolerance
+	// Tolerance, unless it is zero, takes the place of the launch's.
+	Tolerance launch.Tolerance
 	// Suspects asks for Result.Suspects, among which poison then is. A strict launch fails at them instead.
 	Suspects bool
 
@@ -184,6 +184,7 @@ func catch(f func()) (unknown *UnknownError) {
 func Run(ctx context.Context, l *launch.Launch, target *Target, opts Options) (*Result, error) {
 	opts.MaxSteps = min(cmp.Or(opts.MaxSteps, DefaultMaxSteps), maxSteps)
 	opts.VerdictOnly = opts.VerdictOnly && !slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.Expect != nil })
+	opts.Tolerance = cmp.Or(opts.Tolerance, l.Tolerance)
 	r := &runner{launch: l, target: target, opts: opts, blocks: blockCount(l, opts)}
 	o, err := r.run(ctx)
 	if o != nil && len(o.core.printed) > 0 {
@@ -197,6 +198,11 @@ func Run(ctx context.Context, l *launch.Launch, target *Target, opts Options) (*
 	}
 	result := &Result{Failures: o.failures, Notes: o.core.excused, Steps: o.steps, Communicated: o.communicated, machine: o.core.machine, heap: o.core.heap}
 	result.Suspects, result.Polled = o.core.suspects, o.core.polled
+	for _, f := range slices.Concat(result.Failures, result.Suspects) {
+		if f.Object.Storage == failure.Buffer {
+			f.View = l.ViewOf(f.Instr, f.Object.Symbol, f.Offset)
+		}
+	}
 	for _, awaited := range o.core.awaited {
 		result.Awaited = append(result.Awaited, awaited.object.Object)
 	}

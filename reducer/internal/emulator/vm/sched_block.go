@@ -14,12 +14,13 @@ import (
 // A core runs one block at a time on its machine, and owns what is private to a
 // block: warps, frames and shared memory.
 type core struct {
-	machine *machine
-	objects []*object // the machine's, with shared memory replaced and stack slots added
-	warps   []*warp
-	frames  []*frame
-	spare   [][]*frame // by function
-	scratch uint64     // bytes allocated for all that
+	machine     *machine
+	objects     []*object // the machine's, with shared memory replaced and stack slots added
+	firstRemote uint64    // among those, or 0; see placeRemotes
+	warps       []*warp
+	frames      []*frame
+	spare       [][]*frame // by function
+	scratch     uint64     // bytes allocated for all that
 
 	offsets       vector        // of the current bulk
 	accessed      [2]WarpAccess // in global and in shared memory
@@ -80,6 +81,9 @@ func newCore(m *machine) *core {
 		own.allocate(own.size)
 		own.tracking = perBlock
 		c.objects[own.id] = own
+	}
+	if m.launch.Cluster.Count() > 1 {
+		c.placeRemotes()
 	}
 	if m.usesSIMD() {
 		c.simd.RegShift, c.simd.Views = uint64(bits.TrailingZeros(uint(8*m.width))), make([]simd.View, len(m.objects))

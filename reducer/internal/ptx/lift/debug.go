@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -110,8 +111,27 @@ func (t *lineTable) move(loc *ptx.Loc) {
 		}
 		in, caller = t.inlinedFunction(loc), ", inlinedAt: "+t.latest[*at]
 	}
+	if loc.InlinedAt == nil {
+		caller = t.commentedCallers(loc.Callers)
+	}
 	t.latest[loc.Position] = t.location(loc.Position, in, caller)
 	t.attachment = ", !dbg " + t.latest[loc.Position]
+}
+
+// commentedCallers leaves out those whose files have no number, or share a name with another.
+func (t *lineTable) commentedCallers(callers []ptx.Caller) (inlinedAt string) {
+	for _, c := range slices.Backward(callers) {
+		var files []int
+		for number, full := range t.unit.Files {
+			if path.Base(full) == c.File {
+				files = append(files, number)
+			}
+		}
+		if len(files) == 1 {
+			inlinedAt = ", inlinedAt: " + t.location(ptx.Position{File: files[0], Line: c.Line, Column: c.Column}, t.own, inlinedAt)
+		}
+	}
+	return inlinedAt
 }
 
 func (t *lineTable) inlinedFunction(loc *ptx.Loc) subprogram {

@@ -58,13 +58,13 @@ func attributesOf(s *symbol) string {
 	const newestKnownToLLC = 88
 	version, _ := strconv.Atoi(strings.ReplaceAll(s.unit.Version, ".", ""))
 	text := fmt.Sprintf(`convergent "target-cpu"=%q "target-features"="+ptx%d"`, s.unit.Target, min(version, newestKnownToLLC))
-	for _, name := range []string{"maxntid", "reqntid"} {
+	for _, name := range []string{"maxntid", "reqntid", "reqnctapercluster"} {
 		var extents []string
 		for _, n := range s.fn.Tuning[name] {
 			extents = append(extents, strconv.FormatUint(n, 10))
 		}
 		if extents != nil {
-			text += fmt.Sprintf(` "nvvm.%s"=%q`, name, strings.Join(extents, ","))
+			text += fmt.Sprintf(` "nvvm.%s"=%q`, strings.Replace(name, "reqnctapercluster", "cluster_dim", 1), strings.Join(extents, ","))
 		}
 	}
 	return text

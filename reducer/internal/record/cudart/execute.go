@@ -11,6 +11,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/trial"
 )
 
 // run emulates a launch. As on a device, a fault shows in the calls that follow.
@@ -32,8 +33,12 @@ func (w kernelRun) run(t *thread) error {
 	w.function.launches++
 	t.Keeper.Starting(e)
 	op := t.journal.Begin(journal.Op{Action: launch.Run, Call: t.request.Name, Stack: w.at, Kernel: gpu.SourceName(k.Func.Name), Number: e.Number()})
-	tried := &trial{t, w, e, op, l}
-	placed, result, err := tried.judge()
+	tried := &trial.Trial{Keeper: t.Keeper, Journal: &t.journal, Entry: e, Op: op, Snapshot: l, Ordinal: w.function.launches, Device: running{t, w}}
+	var printed bytes.Buffer
+	placed, result, err := tried.Judge(t.ctx, &printed)
+	if printed.Len() > 0 {
+		err = cmp.Or(err, t.client.Print(printed.Bytes()))
+	}
 	switch {
 	case t.ctx.Err() != nil && err != nil:
 		t.Keeper.Lost(e, "interrupted while the kernel was running")
@@ -44,7 +49,7 @@ func (w kernelRun) run(t *thread) error {
 	case result.Failure() != nil: // which leaves the device as it was
 		t.fault = statusOf(result.Failure().Kind)
 	default:
-		op.Run, op.Uses = &journal.Run{Snapshot: tried.snapshot, Placed: placed}, t.usesOf(placed, result)
+		op.Run, op.Uses = &journal.Run{Snapshot: tried.Snapshot, Placed: placed}, t.usesOf(placed, result)
 		t.did(op)
 		t.adopt(placed, result, w.device)
 	}

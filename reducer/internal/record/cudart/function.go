@@ -170,6 +170,7 @@ func (t *thread) setFields(out shim.Pointer[int32], handle address, attributes [
 }
 
 func (t *thread) setFunctionAttribute(handle address, which, value int32) error {
+	const allowsLargeClusters, clusterPolicy = 14, 15
 	f, err := t.function(handle)
 	switch {
 	case err != nil:
@@ -178,8 +179,9 @@ func (t *thread) setFunctionAttribute(handle address, which, value int32) error 
 		f.maxDynamic = uint64(value)
 	case which == functionCarveout && value >= -1 && value <= 100:
 		f.carveout = value
+	case which == allowsLargeClusters, which == clusterPolicy:
 	case which > functionCarveout:
-		return unmodelled("clusters of blocks")
+		return unmodelled("the size of a cluster as an attribute of a function")
 	default:
 		return invalidValue
 	}

@@ -24,7 +24,7 @@ type address = shim.Address
 
 var table = shim.NewTable[*thread](
 	statusRows, registerRows, moduleRows, offloadRows, deviceRows, contextRows, propertyRows,
-	memoryRows, pointerRows, poolRows, virtualRows, copyRows, fillRows, arrayRows, arrayCopyRows, textureRows,
+	memoryRows, pointerRows, poolRows, virtualRows, copyRows, fillRows, arrayRows, arrayCopyRows, textureRows, tensorMapRows,
 	functionRows, launchRows, resident.LaunchRows[*thread](), streamRows, eventRows, captureRows, graphRows, nodeRows, execRows, guardRows,
 )
 

@@ -26,7 +26,7 @@ type Builder struct {
 
 // Step returns an op as a step that does not yet say which memory it uses.
 func (op *Op) Step() launch.Step {
-	return launch.Step{Action: op.Action, Call: op.Call, At: launch.LineOf(op.Stack.Line()), Kernel: op.Kernel, Number: op.Number}
+	return launch.Step{Action: op.Action, Call: op.Call, At: cmp.Or(op.At, launch.LineOf(op.Stack.Line())), Kernel: op.Kernel, Number: op.Number}
 }
 
 // Step is Op.Step, unless the builder is nameless.
@@ -106,7 +106,7 @@ const (
 func (j *Journal) HistoryOf(ctx context.Context, op *Op, l *launch.Launch, f *failure.Failure, slice *cause.Slice) launch.History {
 	b := &Builder{given: map[*Op]int{}}
 	if f.Object.Storage == failure.Buffer {
-		if life := j.Near(l.Buffer(f.Object.Symbol).Address, 0); life != nil {
+		if life := j.Near(l.Buffer(f.Object.Symbol).Address, 0); life != nil && (life.Made != nil || op.At.Line == 0) {
 			b.Mention(life.before(op), f.Object.Symbol)
 		}
 	}
@@ -128,7 +128,7 @@ func (j *Journal) takes(ctx context.Context, b *Builder, op *Op, l *launch.Launc
 	for _, input := range history.Inputs(slice) {
 		address := l.Buffer(input.Buffer).Address + input.Offset
 		giver, address := j.giverOf(ctx, address, op)
-		if giver == nil || len(takes) == maxTakes || input.Size > launch.PageSize {
+		if giver == nil || giver.Action == launch.Touch || len(takes) == maxTakes || input.Size > launch.PageSize {
 			continue
 		}
 		take := launch.Take{Buffer: input.Buffer, Range: input.Range}

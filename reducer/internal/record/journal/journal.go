@@ -19,6 +19,7 @@ type Op struct {
 	Action launch.Action
 	Call   string
 	Stack  shim.Stack
+	At     launch.Line // of a call in Python, which has no Stack
 	Uses   []Use
 	// A launch has these. Its snapshot and footprint are dropped in time.
 	Kernel string
@@ -114,6 +115,12 @@ func (j *Journal) End(a *resident.Allocation, by *Op) {
 		j.freedOnHost = append(j.freedOnHost[max(0, len(j.freedOnHost)+1-maxRuns):], life)
 	}
 	j.Displace(a.Size)
+}
+
+// Forget drops an allocation that may or may not have ended.
+func (j *Journal) Forget(a *resident.Allocation) {
+	delete(j.lives, a)
+	j.liveBytes -= a.Size
 }
 
 // HasFreed reports whether any allocation has ended.

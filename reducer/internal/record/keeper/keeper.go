@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -113,12 +114,13 @@ func (k *Keeper) Starting(e *Entry) {
 	}
 }
 
-// Failed is told of a launch that failed on a GPU, with its report.
-func (k *Keeper) Failed(e *Entry, how string, finding *report.Report) {
+// Failed is told of a launch that failed on a GPU.
+func (k *Keeper) Failed(e *Entry, how string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.verdict.Failure == "" {
-		k.verdict.Failure, k.verdict.Finding = fmt.Sprintf("%v: %s", e, how), finding
+		k.verdict.Failure, k.verdict.Finding = fmt.Sprintf("%v: %s", e, how), report.New(report.Fail)
+		k.verdict.Finding.Failure = &report.Failure{Kind: string(failure.DeviceFault), Signature: how, Title: k.verdict.Failure, Message: how}
 	}
 	k.ended(e)
 }

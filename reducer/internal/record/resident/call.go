@@ -14,6 +14,7 @@ type Call struct {
 	Shared      uint64
 	Stream      shim.Address
 	Cooperative bool
+	Cluster     launch.Dim
 	// The arguments are behind an array of pointers, or else in one block among the extra options.
 	Pointers, Extra shim.Address
 }
@@ -79,7 +80,7 @@ type Launcher interface {
 func LaunchRows[L Launcher]() []shim.Row {
 	byRuntime := func(cooperative bool) any {
 		return func(l L, function shim.Address, grid, block launch.Dim, pointers shim.Address, shared uint64, stream shim.Address) error {
-			return l.Launch(Call{function, grid, block, shared, stream, cooperative, pointers, 0})
+			return l.Launch(Call{Function: function, Grid: grid, Block: block, Shared: shared, Stream: stream, Cooperative: cooperative, Pointers: pointers})
 		}
 	}
 	byDriver := func(cooperative bool) any {
@@ -87,7 +88,10 @@ func LaunchRows[L Launcher]() []shim.Row {
 			if cooperative { // it has no such parameter
 				extra = 0
 			}
-			return l.Launch(Call{function, launch.Dim{gx, gy, gz}, launch.Dim{bx, by, bz}, uint64(shared), stream, cooperative, pointers, extra})
+			return l.Launch(Call{
+				Function: function, Grid: launch.Dim{gx, gy, gz}, Block: launch.Dim{bx, by, bz}, Shared: uint64(shared),
+				Stream: stream, Cooperative: cooperative, Pointers: pointers, Extra: extra,
+			})
 		}
 	}
 	return []shim.Row{
@@ -133,8 +137,8 @@ func launchWith[Size uint32 | uint64](l Launcher, pointer shim.Pointer[launchCon
 		switch {
 		case a.ID == cooperative:
 			c.Cooperative = a.Value[0] != 0
-		case a.ID == cluster && launch.Dim(a.Value[:3]).Count() > 1:
-			return l.Unmodelled("clusters of blocks")
+		case a.ID == cluster:
+			c.Cluster = launch.Dim(a.Value[:3])
 		case a.ID == programmaticEvent || a.ID == completionEvent:
 			return l.Unmodelled("events that a launch records")
 		}

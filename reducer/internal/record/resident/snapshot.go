@@ -28,7 +28,7 @@ func (m *Memory) Snapshot(k *Kernel, c Call, args [][]byte, device int32, elsewh
 // Call returns a call of any function as a launch. Allocations that we do not hold are
 // read from elsewhere. All of them go into the launch, since a pointer can be hidden.
 func (m *Memory) Call(k *Kernel, c Call, args [][]byte, device int32, elsewhere io.ReaderAt) (*launch.Launch, error) {
-	l := &launch.Launch{Module: k.Module, Kernel: k.Func.Name, Grid: c.Grid, Block: c.Block, SharedBytes: c.Shared, Cooperative: c.Cooperative}
+	l := &launch.Launch{Module: k.Module, Kernel: k.Func.Name, Grid: c.Grid, Block: c.Block, SharedBytes: c.Shared, Cooperative: c.Cooperative, Cluster: c.Cluster}
 	for _, arg := range args {
 		m.NoteEscapes(arg)
 	}

@@ -53,6 +53,7 @@ type Session interface {
 type Process struct {
 	// BuiltWithSDK is set if it was linked to the libraries that WriteSDK writes.
 	BuiltWithSDK bool
+	PID          int
 
 	server  *Server
 	session Session
@@ -147,7 +148,7 @@ func (s *Server) join(id uint64, symbols []Address) *Process {
 	defer s.mu.Unlock()
 	p := s.processes[id]
 	if p == nil {
-		p = &Process{server: s, symbols: symbols, hooks: map[Address]hook{}, hidden: map[string]Address{}, strings: map[string]Address{}}
+		p = &Process{PID: int(id >> 32), server: s, symbols: symbols, hooks: map[Address]hook{}, hidden: map[string]Address{}, strings: map[string]Address{}}
 		s.processes[id] = p
 	}
 	p.threads++

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/keeper"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
 
 var extraLaunchRows = []shim.Row{
@@ -47,7 +45,7 @@ func (t *thread) Launch(c resident.Call) error {
 	}
 	t.running = nil
 	if status != 0 {
-		t.fail(e, fmt.Sprintf("the device reports error %d", status))
+		t.Keeper.Failed(e, fmt.Sprintf("the device reports error %d", status))
 	}
 	return errSaving
 }
@@ -103,12 +101,6 @@ func (t *thread) snapshot(s resident.Symbol, c resident.Call) (*launch.Launch, e
 		return nil, err
 	}
 	return t.memory.Snapshot(k, c, args, device, deviceMemory{t})
-}
-
-func (p *process) fail(e *keeper.Entry, how string) {
-	r := report.New(report.Fail)
-	r.Failure = &report.Failure{Kind: string(failure.DeviceFault), Signature: how, Title: fmt.Sprintf("%v: %s", e, how), Message: how}
-	p.Keeper.Failed(e, how, r)
 }
 
 // The kernels of a graph run as one, so none of them can be saved.

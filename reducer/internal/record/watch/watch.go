@@ -26,6 +26,8 @@ func Library() *shim.Kind { return table.Watcher() }
 type Watcher struct {
 	Keeper *keeper.Keeper
 	Given  resident.Given
+	// Leaves reports whether a process is recorded in another way. It may be nil.
+	Leaves func(pid int) bool
 }
 
 type process struct {
@@ -67,7 +69,7 @@ func (p *process) Unseen(o *shim.Object) {
 // End blames a running kernel: HIP's runtime aborts on a fault, and a hang ends with Ctrl-C.
 func (p *process) End() {
 	if p.running != nil {
-		p.fail(p.running, "the program ended while the kernel was running")
+		p.Keeper.Failed(p.running, "the program ended while the kernel was running")
 	}
 }
 
@@ -85,6 +87,10 @@ func (p *process) Attach(client *shim.Thread) func(*shim.Request) uint64 {
 }
 
 func (t *thread) answer(r *shim.Request) uint64 {
+	if t.Leaves != nil && t.Leaves(t.client.Process.PID) {
+		result, _ := t.forward(r, t.client.CallAside)
+		return result
+	}
 	if t.request != nil { // the runtime calls itself
 		result, _ := t.forward(r, t.client.Call)
 		return result

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -77,8 +78,28 @@ func (s *Slice) addressDeps(id trace.ID) depMask {
 		return 1 << 0
 	case gpu.EffectsOf(in).FailsAssertion:
 		return 0
+	case strings.HasPrefix(in.Callee(), "llvm.amdgcn.raw.ptr.buffer.store"):
+		return 1<<2 | 1<<3 | 1<<4
+	case in.Op == ir.Call && in.Callee() == "" && in.Type().Kind == ir.VoidType && gpu.AsyncPartOf(in) == gpu.NotAsync:
+		return pointersAndGuards(in)
 	}
 	return allDeps
+}
+
+// pointersAndGuards picks what says where and whether inline assembly stores, if it has a pointer.
+func pointersAndGuards(in *ir.Instr) depMask {
+	var pointers, guards depMask
+	for i := range in.NumArgs() {
+		if in.Arg(i).Type().Kind == ir.PointerType {
+			pointers |= 1 << (i + 1)
+		} else if in.Arg(i).Type().Equal(ir.I1) {
+			guards |= 1 << (i + 1)
+		}
+	}
+	if pointers == 0 {
+		return allDeps
+	}
+	return pointers | guards
 }
 
 // undefinedDeps picks the operands that pass an undefined value on.

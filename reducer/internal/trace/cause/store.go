@@ -22,6 +22,7 @@ func FindWrongStore(ctx context.Context, l *launch.Launch, wrong *failure.Failur
 		return wrong, fmt.Errorf("no thread writes byte %d of %s, so there is no computation to follow", wrong.Offset, wrong.ObjectName)
 	}
 	w.found.Locate(w.store, nil)
+	w.found.Cluster = l.Cluster
 	w.found.Got = run.Contents(wrong.Object).Read(uint64(wrong.Offset), w.found.Size)
 	return &w.found, nil
 }

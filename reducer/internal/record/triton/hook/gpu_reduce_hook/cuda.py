@@ -1,0 +1,108 @@
+"""Makes "cuda" mean the CPU in PyTorch, so that a script written for a GPU runs unchanged."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+import torch
+
+from .limits import LIMITS
+
+
+def _on_cpu(value: object) -> object:
+    is_cuda = value.partition(":")[0] == "cuda" if isinstance(value, str) else isinstance(value, torch.device) and value.type == "cuda"
+    return "cpu" if is_cuda else value
+
+
+def _redirect() -> None:
+    """Holds for the calling thread."""
+
+    class Redirection(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+        def __torch_function__(
+            self, function: Callable[..., object], types: object, args: Sequence[object] = (), kwargs: Mapping[str, object] | None = None
+        ) -> object:
+            options = dict(kwargs or {})
+            if function in (torch.Tensor.cuda, torch.Tensor.pin_memory):
+                return torch.Tensor.clone(args[0]) if function is torch.Tensor.pin_memory else args[0]
+            if getattr(function, "__self__", None) is torch.Tensor.is_cuda and _is_program(sys._getframe(1).f_globals):
+                return True
+            if function is torch.device or function in (torch.Tensor.to, torch._C._nn._parse_to):
+                args = [_on_cpu(argument) for argument in args]
+            if function is torch.device and args and args[0] == "cpu":
+                args = args[:1]  # without an index
+            if options.get("device") is not None:
+                options["device"] = "cpu" if isinstance(options["device"], int) else _on_cpu(options["device"])
+            if options.get("pin_memory"):
+                options["pin_memory"] = False
+            return function(*args, **options)
+
+    Redirection().__enter__()
+
+
+def _is_program(scope: Mapping[str, object]) -> bool:
+    """PyTorch itself is told the truth, or it would call its CUDA libraries."""
+    return str(scope.get("__name__")).partition(".")[0] != "torch"
+
+
+class _Stream(contextlib.nullcontext[None]):
+    """Stands for a stream, an event and a device's context. All work is done at once, so none has to wait."""
+
+    cuda_stream = 0
+
+    def __init__(self, *arguments: object, **options: object) -> None:
+        super().__init__()
+        self.recorded = 0.0
+
+    def record(self, stream: object = None) -> None:
+        self.recorded = time.perf_counter()
+
+    def elapsed_time(self, end: _Stream) -> float:
+        return 1000 * (end.recorded - self.recorded)
+
+    def query(self) -> bool:
+        return True
+
+    def synchronize(self, *other: object) -> None:
+        pass
+
+    wait = wait_stream = wait_event = synchronize
+
+
+def _constant(value: object) -> Callable[..., object]:
+    return lambda *arguments, **options: value
+
+
+def install() -> None:
+    if not hasattr(torch, "overrides") or importlib.util.find_spec("triton") is None:
+        return
+    _redirect()
+    start = threading.Thread._bootstrap_inner  # type: ignore[attr-defined]
+
+    def start_redirected(thread: threading.Thread) -> None:
+        _redirect()
+        start(thread)
+
+    threading.Thread._bootstrap_inner = start_redirected  # type: ignore[attr-defined]
+    answers = {
+        "current_device": 0,
+        "get_device_capability": (LIMITS.major, LIMITS.minor),
+        "get_device_name": LIMITS.name,
+        "get_device_properties": LIMITS,
+        "is_bf16_supported": True,
+        "is_current_stream_capturing": False,
+        "current_stream": _Stream(),
+        "default_stream": _Stream(),
+        "mem_get_info": (LIMITS.total_memory, LIMITS.total_memory),
+        **dict.fromkeys(("synchronize", "set_device", "set_stream", "empty_cache", "init", "reset_peak_memory_stats")),
+    }
+    for name, answer in answers.items():
+        setattr(torch.cuda, name, _constant(answer))
+    for name in ("Stream", "Event", "stream", "device", "device_of", "_DeviceGuard"):
+        setattr(torch.cuda, name, _Stream)
+    torch.cuda.is_available = lambda: _is_program(sys._getframe(1).f_globals)
+    torch.cuda.device_count = lambda: int(_is_program(sys._getframe(1).f_globals))
