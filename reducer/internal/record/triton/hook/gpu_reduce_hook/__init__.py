@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
@@ -15,10 +14,10 @@ ARCH = os.environ.get("GPU_REDUCE_TRITON_ARCH", "")
 
 
 class _AfterImport:
-    """A finder that finds nothing, but calls `install` of one of our modules once a library is loaded."""
+    """A finder that finds nothing, but calls a function once a library is loaded."""
 
-    def __init__(self, library: str, ours: str) -> None:
-        self.library, self.ours, self.searching = library, ours, False
+    def __init__(self, library: str, then: Callable[[], None]) -> None:
+        self.library, self.then, self.searching = library, then, False
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name != self.library or self.searching:
@@ -35,13 +34,26 @@ class _AfterImport:
         def load_and_install(module: ModuleType) -> None:
             load(module)
             if module.__name__ == self.library:
-                importlib.import_module(self.ours, __name__).install()
+                self.then()
 
         spec.loader.exec_module = load_and_install  # type: ignore[method-assign]
         return spec
 
 
+def _hook_triton() -> None:
+    from . import launches
+
+    launches.install()
+
+
+def _hook_torch() -> None:
+    if "torch.overrides" in sys.modules and importlib.util.find_spec("triton"):
+        from . import cuda
+
+        cuda.install()
+
+
 def install() -> None:
-    sys.meta_path.insert(0, _AfterImport("triton", ".launches"))
+    sys.meta_path.insert(0, _AfterImport("triton", _hook_triton))
     if ARCH:
-        sys.meta_path.insert(0, _AfterImport("torch", ".cuda"))
+        sys.meta_path.insert(0, _AfterImport("torch", _hook_torch))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import importlib.util
 import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
 import torch
+from torch.overrides import TorchFunctionMode
 
 from .limits import LIMITS
 
@@ -19,29 +20,36 @@ def _on_cpu(value: object) -> object:
     return "cpu" if is_cuda else value
 
 
-def _redirect() -> None:
-    """Holds for the calling thread."""
+class _Redirection(TorchFunctionMode):  # type: ignore[misc]
+    def __torch_function__(
+        self, function: Callable[..., object], types: object, args: Sequence[object] = (), kwargs: Mapping[str, object] | None = None
+    ) -> object:
+        options = dict(kwargs or {})
+        if function is torch.device or function in (torch.Tensor.to, torch._C._nn._parse_to):
+            args = [_on_cpu(argument) for argument in args]
+        if function is torch.device and args and args[0] == "cpu":
+            args = args[:1]  # without an index
+        if options.get("device") is not None:
+            options["device"] = "cpu" if isinstance(options["device"], int) else _on_cpu(options["device"])
+        if options.get("pin_memory"):
+            options["pin_memory"] = False
+        return function(*args, **options)
 
-    class Redirection(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-        def __torch_function__(
-            self, function: Callable[..., object], types: object, args: Sequence[object] = (), kwargs: Mapping[str, object] | None = None
-        ) -> object:
-            options = dict(kwargs or {})
-            if function in (torch.Tensor.cuda, torch.Tensor.pin_memory):
-                return torch.Tensor.clone(args[0]) if function is torch.Tensor.pin_memory else args[0]
-            if getattr(function, "__self__", None) is torch.Tensor.is_cuda and _is_program(sys._getframe(1).f_globals):
-                return True
-            if function is torch.device or function in (torch.Tensor.to, torch._C._nn._parse_to):
-                args = [_on_cpu(argument) for argument in args]
-            if function is torch.device and args and args[0] == "cpu":
-                args = args[:1]  # without an index
-            if options.get("device") is not None:
-                options["device"] = "cpu" if isinstance(options["device"], int) else _on_cpu(options["device"])
-            if options.get("pin_memory"):
-                options["pin_memory"] = False
-            return function(*args, **options)
 
-    Redirection().__enter__()
+def _redirect_within(owner: type, method: str) -> None:
+    """A mode holds neither in a new thread nor in a backward pass."""
+    plain: Callable[..., object] = getattr(owner, method)
+
+    def redirected(*arguments: object) -> object:
+        with _Redirection():
+            return plain(*arguments)
+
+    setattr(owner, method, redirected)
+
+
+class _Generator(torch.Generator):  # type: ignore[misc]
+    def __new__(cls, device: object = "cpu") -> _Generator:  # noqa: PYI034
+        return cast(_Generator, super().__new__(cls, _on_cpu(device)))
 
 
 def _is_program(scope: Mapping[str, object]) -> bool:
@@ -78,18 +86,15 @@ def _constant(value: object) -> Callable[..., object]:
 
 
 def install() -> None:
-    if not hasattr(torch, "overrides") or importlib.util.find_spec("triton") is None:
-        return
-    _redirect()
-    start = threading.Thread._bootstrap_inner  # type: ignore[attr-defined]
-
-    def start_redirected(thread: threading.Thread) -> None:
-        _redirect()
-        start(thread)
-
-    threading.Thread._bootstrap_inner = start_redirected  # type: ignore[attr-defined]
+    _Redirection().__enter__()
+    _redirect_within(threading.Thread, "_bootstrap_inner")
+    _redirect_within(torch.autograd.function.BackwardCFunction, "apply")
+    torch.Generator = _Generator
+    torch.Tensor.cuda = lambda tensor, *arguments, **options: tensor
+    torch.Tensor.pin_memory = lambda tensor, *arguments, **options: tensor.clone()
+    torch.Tensor.is_cuda = property(lambda tensor: _is_program(sys._getframe(1).f_globals))
     answers = {
-        "current_device": 0,
+        **dict.fromkeys(("current_device", "_exchange_device", "_maybe_exchange_device"), 0),
         "get_device_capability": (LIMITS.major, LIMITS.minor),
         "get_device_name": LIMITS.name,
         "get_device_properties": LIMITS,

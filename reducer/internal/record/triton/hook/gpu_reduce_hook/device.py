@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
 
+from triton.backends import backends
 from triton.backends.compiler import GPUTarget
 
 from .limits import LIMITS
@@ -40,6 +42,10 @@ def _run_once(call: Callable[[], object], *, quantiles: Sequence[float] | None =
 
 class Driver:
     utils = _Utilities()
+
+    @staticmethod
+    def is_active() -> bool:
+        return True
 
     def launcher_cls(self, source: object, metadata: object) -> Callable[..., None]:
         return lambda *arguments: None
@@ -77,3 +83,15 @@ class Driver:
 
     def clear_cache(self, cache: None) -> None:
         pass
+
+
+class _Absent:
+    @staticmethod
+    def is_active() -> bool:
+        return False
+
+
+def install() -> None:
+    for name, backend in backends.items():
+        is_ours = backend.compiler.supports_target(Driver().get_current_target())
+        backends[name] = dataclasses.replace(backend, driver=Driver if is_ours else _Absent)

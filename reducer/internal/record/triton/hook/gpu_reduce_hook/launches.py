@@ -22,7 +22,7 @@ _DEFAULT_OPTIONS = {"num_warps": 4, "num_stages": None, "num_ctas": 1, "debug": 
 def install() -> None:
     link.current()
     if ARCH:
-        triton.runtime.driver.set_active(device.Driver())
+        device.install()
     launcher_of = CompiledKernel.run.fget
 
     def run(kernel: CompiledKernel) -> Callable[..., None]:
