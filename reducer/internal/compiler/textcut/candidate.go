@@ -1,6 +1,6 @@
 // Package textcut shrinks source text by its statements and brackets. It has no
-// grammar: it knows how C's family and MLIR end a statement and declare a name,
-// and cuts anything else by lines and brackets.
+// grammar: it knows how C's family, Python and MLIR end a statement and declare a
+// name, and cuts anything else by lines and brackets.
 //
 // A cut takes with it the statements that use what it declared, so that few
 // candidates fail to compile.
@@ -10,6 +10,7 @@
 package textcut
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"slices"
@@ -36,16 +37,22 @@ func New(text string, language command.Language) *Candidate {
 	l := &lexer{text: text, language: language}
 	c := &Candidate{Text: text, language: language, top: l.sequence(0, 0)}
 	c.tokens, c.comments = l.tokens, l.comments
-	c.bindNames()
+	if language == command.Python {
+		c.top = c.nestSuites(c.top)
+		c.bindPython()
+	} else {
+		c.bindNames()
+	}
 	return c
 }
 
 // Key identifies the candidate by its text.
 func (c *Candidate) Key() search.Key { return sha256.Sum256([]byte(c.Text)) }
 
-// Smaller ends with the order of the texts, in which a 1 comes before an 8.
+// Smaller starts with MLIR's operations, as an argument may be longer than the one that
+// it replaces. It ends with the order of the texts, in which a 1 comes before an 8.
 func (c *Candidate) Smaller(than *Candidate) bool {
-	return cmp.Or(cmp.Compare(c.tokens, than.tokens), cmp.Compare(len(c.Text), len(than.Text)), cmp.Compare(c.Text, than.Text)) < 0
+	return cmp.Or(cmp.Compare(len(c.operations()), len(than.operations())), cmp.Compare(c.tokens, than.tokens), cmp.Compare(len(c.Text), len(than.Text)), cmp.Compare(c.Text, than.Text)) < 0
 }
 
 // HasLine reports whether anything is left of a line, counted from 1.
@@ -79,17 +86,21 @@ func (c *Candidate) apply(edits []edit) *Candidate {
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(b.to, a.to)) })
 	text, done := make([]byte, 0, len(c.Text)), 0
 	for _, s := range spans {
-		if s.to <= done {
+		if s.to < done || s.to == done && s.from < s.to {
 			continue
 		}
 		from := max(s.from, done)
-		text = append(append(text, c.Text[done:from]...), s.with...)
+		text = append(text, c.Text[done:from]...)
+		if isFirstItem := bytes.HasSuffix(bytes.TrimRight(text, " "), []byte("(")); isFirstItem {
+			s.with = strings.TrimPrefix(s.with, ", ")
+		}
+		text = append(text, s.with...)
 		text = append(text, lineEnds(c.Text[from:s.to], s.to < len(c.Text) && c.Text[s.to] != '\n')...)
 		if done = s.to; len(text) > 0 && done < len(c.Text) && joins(text[len(text)-1], c.Text[done]) {
 			text = append(text, ' ')
 		}
 	}
-	return New(string(append(text, c.Text[done:]...)), c.language)
+	return New(string(append(text, c.Text[done:]...)), c.language).withoutEmptySuites()
 }
 
 // lineEnds returns the line ends of a text that is cut. They stay escaped if

@@ -18,6 +18,9 @@ var (
 // Compact removes the empty lines and the gaps that cuts leave. It indents the
 // languages that it knows anew, and leaves the spaces of the others alone.
 func Compact(text string, language command.Language) string {
+	if language == command.Python {
+		return compactPython(text)
+	}
 	known := language == command.C || language == command.MLIR
 	if known {
 		text = indent(emptyBody.ReplaceAllString(escapedEnd.ReplaceAllString(text, " "), "$1{}"), language)
@@ -60,8 +63,15 @@ func indent(text string, language command.Language) string {
 				startLine(n.from, 0)
 				continue
 			}
+			if isBlockLabel(n) {
+				startLine(n.from, max(depth-1, 0))
+			}
 			if startLine(n.from, depth); n.kind == group && n.to > n.from+1 {
-				visit(n.inner, depth+1)
+				if n.is("(") && language == command.MLIR && at(n.inner, 0).is("{") { // a list of regions
+					visit(n.inner, depth)
+				} else {
+					visit(n.inner, depth+1)
+				}
 				startLine(n.to-1, depth)
 			}
 		}

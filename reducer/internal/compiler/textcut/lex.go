@@ -15,6 +15,7 @@ const (
 	punctuation
 	group     // brackets and what they enclose
 	directive // a preprocessor line
+	suite     // an indented block of Python
 )
 
 // A node is a token, or a group or directive with the tokens inside it.
@@ -102,7 +103,7 @@ func (l *lexer) skipSpace(inDirective bool) (fresh bool) {
 			l.pos++
 		case strings.HasPrefix(rest, "\\\n"), strings.HasPrefix(rest, "\\\r\n"):
 			l.pos += strings.IndexByte(rest, '\n') + 1
-		case slashes && strings.HasPrefix(rest, "//"), l.language == command.IR && rest[0] == ';':
+		case slashes && strings.HasPrefix(rest, "//"), l.language == command.IR && rest[0] == ';', l.language == command.Python && rest[0] == '#':
 			line, _, _ := strings.Cut(rest, "\n")
 			l.comment(len(line))
 		case l.language == command.C && strings.HasPrefix(rest, "/*"):
@@ -127,9 +128,13 @@ func isLetter(c byte) bool {
 }
 
 func (l *lexer) token() kind {
-	rest, dotted := l.text[l.pos:], l.language != command.C
+	rest, dotted := l.text[l.pos:], l.language != command.C && l.language != command.Python
 	c := rest[0]
 	switch {
+	case l.language == command.Python && (strings.HasPrefix(rest, `"""`) || strings.HasPrefix(rest, "'''")):
+		body, _, _ := strings.Cut(rest[3:], rest[:3])
+		l.pos += min(len(body)+6, len(rest))
+		return quoted
 	case isDigit(c), isLetter(c), dotted && strings.IndexByte("%@^#!", c) >= 0:
 		n := 1
 		for n < len(rest) && (isLetter(rest[n]) || isDigit(rest[n]) || rest[n] == '.' && (dotted || isDigit(c))) {
@@ -139,7 +144,7 @@ func (l *lexer) token() kind {
 			return number
 		}
 		return word
-	case c == '"', c == '\'' && l.language == command.C:
+	case c == '"', c == '\'' && !dotted:
 		for n := 1; n < len(rest) && rest[n] != '\n'; n++ {
 			switch rest[n] {
 			case '\\':

@@ -72,6 +72,9 @@ func (c *Candidate) bindNames() {
 func (b binder) block(nodes []*node, outer *scope, isStruct bool) {
 	for _, s := range b.split(nodes) {
 		st := &statement{span: spanOf(s), outer: outer, local: outer.nested(), isMember: isStruct, isTypedef: s[0].is("typedef")}
+		if isBlockLabel(s[0]) { // its arguments are known after it
+			st.local = outer
+		}
 		b.list(s, nil, st)
 	}
 }
@@ -96,7 +99,11 @@ func (b binder) list(nodes []*node, parent *node, st *statement) {
 		case n.kind != word:
 			b.list(n.inner, n, st)
 		case b.isName(n.text) && (!parent.is("#") || !nodes[0].is("pragma")):
-			b.word(nodes, i, parent, st, angles == 0 && (parent == nil || parent.is("#")))
+			own := angles == 0 && (parent == nil || parent.is("#"))
+			if b.language == command.MLIR && isValue(n) { // the variable of a loop is no result
+				own = own && i < resultsLength(nodes)
+			}
+			b.word(nodes, i, parent, st, own)
 		}
 	}
 }
@@ -146,9 +153,9 @@ func (b binder) declares(nodes []*node, i int, parent *node, known *binding) boo
 	before, after := at(nodes, i-1), at(nodes, i+1)
 	if b.language != command.C {
 		if nodes[i].text[0] == '@' {
-			return slices.ContainsFunc([]string{"func", "module", "global", "private"}, func(end string) bool { return strings.HasSuffix(textOf(before), end) })
+			return slices.ContainsFunc([]string{"func", "module", "global", "private", "public"}, func(end string) bool { return strings.HasSuffix(textOf(before), end) })
 		}
-		return known == nil && (after.is("=") || after.is(":") || after.is(","))
+		return known == nil && (after.is("=") || after.is(":") || after.is(",")) && (isValue(nodes[i]) || i == 0 || b.language != command.MLIR)
 	}
 	switch {
 	case before == nil, beforeUse[before.text]:

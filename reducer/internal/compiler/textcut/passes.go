@@ -3,6 +3,7 @@ package textcut
 import (
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
 )
 
@@ -19,20 +20,21 @@ func Statements() []Pass {
 	unused := singly("unused declarations", func(c *Candidate) []edit { return []edit{slices.Concat(c.unused()...)} })
 	passes := []Pass{
 		together("comments", func(c *Candidate) []edit { return []edit{c.comments} }),
+		together("locations", (*Candidate).locations),
 		singly("conditionals", (*Candidate).regions),
 		together("bodies", (*Candidate).bodies), together("unused declarations", (*Candidate).unused),
 	}
 	for depth := range deepest {
 		passes = append(passes, together("statements", func(c *Candidate) []edit { return deletions(c.statementsAt(depth)) }), unused)
 	}
-	return append(passes, singly("unwrap", (*Candidate).unwrappings))
+	return append(passes, singly("blocks", (*Candidate).flattenings), together("values", (*Candidate).valuesToArguments), unused, singly("unwrap", (*Candidate).unwrappings))
 }
 
 // Expressions returns the passes that cut inside a statement and leave every variable its value.
 func Expressions() []Pass {
 	return []Pass{
 		singly("clauses", (*Candidate).clauses), singly("lists", (*Candidate).listItems), singly("operands", (*Candidate).operands),
-		together("macros", (*Candidate).macros),
+		together("macros", (*Candidate).macros), singly("forward", (*Candidate).forwardings),
 	}
 }
 
@@ -78,4 +80,15 @@ func singly(name string, list func(*Candidate) []edit) Pass {
 		edits := list(best)
 		return plan{Edits: len(edits), Singly: true, Apply: func(from, to int) *Candidate { return best.apply(edits[from:to]) }}
 	}}
+}
+
+// forwardings returns the edits that put what a value was computed from in its place.
+func (c *Candidate) forwardings() []edit {
+	switch c.language {
+	case command.Python:
+		return slices.Concat(c.callsToArguments(), c.unusedParameters())
+	case command.MLIR:
+		return slices.Concat(c.operationsToOperands(), c.functionResults())
+	}
+	return nil
 }

@@ -12,7 +12,7 @@ import (
 func items(nodes []*node) (spans []span) {
 	start := 0
 	for i := 0; i <= len(nodes); i++ {
-		if i < len(nodes) && !nodes[i].is(",") {
+		if i < len(nodes) && (!nodes[i].is(",") || inAngles(nodes[start:i])) {
 			continue
 		}
 		switch {
@@ -40,7 +40,7 @@ func (c *Candidate) listItems() (edits []edit) {
 	walk(c.top, nil, func(nodes []*node, parent *node) {
 		for i, n := range nodes {
 			list, name := n.inner, nameBefore(nodes, i)
-			if n.kind != group || n.is("[") || slices.ContainsFunc(list, func(n *node) bool { return n.is(";") || n.fresh && c.language != command.C }) {
+			if n.kind != group || n.is("[") || c.language == command.MLIR && angleDepth(nodes[:i]) > 0 || slices.ContainsFunc(list, func(n *node) bool { return n.is(";") || n.fresh && c.endsStatementsByLine() }) {
 				continue
 			}
 			if parent.is("#") { // a clause's modifiers end in a colon
@@ -114,7 +114,7 @@ func operandLength(nodes []*node) int {
 	length := 1
 	for {
 		switch next := at(nodes, length); {
-		case next.is("(") || next.is("["):
+		case (next.is("(") || next.is("[")) && !next.fresh:
 			length++
 		case (next.is(".") || next.is("->") || next.is("::")) && length+1 < len(nodes):
 			length += 2
@@ -126,7 +126,7 @@ func operandLength(nodes []*node) int {
 
 // operands returns the edits that leave one side of an operator, or the second of a declaration's names.
 func (c *Candidate) operands() (edits []edit) {
-	if c.language != command.C {
+	if c.language != command.C && c.language != command.Python {
 		return nil
 	}
 	walk(c.top, nil, func(nodes []*node, parent *node) {
@@ -153,16 +153,16 @@ func (c *Candidate) qualifiers() (edits []edit) {
 		for i, n := range nodes {
 			next := at(nodes, i+1)
 			switch {
-			case next == nil, parent.is("#") && i < 2:
+			case next == nil, parent.is("#") && i < 2, c.language == command.Python:
 			case (n.is("__attribute__") || n.is("attributes") || n.is("loc")) && next.kind == group, n.is("->") && c.language == command.MLIR:
 				edits = append(edits, edit{spanOf(nodes[i : i+2])})
-			case n.is("{") && c.language == command.MLIR && !at(n.inner, 0).startsLine():
+			case n.is("{") && c.language == command.MLIR && !isRegion(n) && !at(nodes, i-1).is("<"):
 				edits = append(edits, edit{spanOf(nodes[i : i+1])})
 			case n.is("=") && c.language == command.C:
 				if end := slices.IndexFunc(nodes[i:], func(n *node) bool { return n.is(";") }); end > 0 {
 					edits = append(edits, edit{spanOf(nodes[i : i+end])})
 				}
-			case n.kind == word && next.kind == word && !next.fresh && !beforeNewType[n.text] && !afterVariable[textOf(at(nodes, i+2))]:
+			case n.kind == word && next.kind == word && (c.language != command.MLIR || isVisibility(n)) && !next.fresh && !beforeNewType[n.text] && !afterVariable[textOf(at(nodes, i+2))]:
 				edits = append(edits, edit{{from: n.from, to: next.from}})
 			}
 		}
@@ -203,4 +203,14 @@ func (c *Candidate) extents(value int) (edits []edit) {
 		}
 	})
 	return edits
+}
+
+// endsStatementsByLine reports whether a new line starts a statement even inside brackets.
+func (c *Candidate) endsStatementsByLine() bool {
+	return c.language != command.C && c.language != command.Python
+}
+
+// inAngles reports whether some nodes end inside the brackets of an MLIR type.
+func inAngles(nodes []*node) bool {
+	return slices.ContainsFunc(nodes, isValue) && angleDepth(nodes) > 0
 }

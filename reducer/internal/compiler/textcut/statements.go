@@ -13,6 +13,8 @@ func (c *Candidate) split(nodes []*node) (statements [][]*node) {
 		length := len(nodes)
 		if c.language == command.C {
 			length = statementLength(nodes)
+		} else if c.language == command.Python {
+			length = pythonStatementLength(nodes)
 		} else if i := slices.IndexFunc(nodes[1:], func(n *node) bool { return n.fresh }); i >= 0 {
 			length = i + 1
 		}
@@ -70,7 +72,7 @@ func (c *Candidate) statementsAt(depth int) (found [][]*node) {
 		var braces func([]*node)
 		braces = func(nodes []*node) {
 			for _, n := range nodes {
-				if n.is("{") {
+				if n.kind == suite || n.is("{") && c.language != command.Python {
 					search(n.inner, depth-1)
 				} else if n.kind == group {
 					braces(n.inner)
@@ -133,6 +135,12 @@ func (c *Candidate) regions() (edits []edit) {
 
 // unwrappings returns the edits that put the body of a statement in its place.
 func (c *Candidate) unwrappings() (edits []edit) {
+	switch c.language {
+	case command.Python:
+		return c.suiteUnwrappings()
+	case command.MLIR:
+		return c.regionUnwrappings()
+	}
 	for _, s := range c.statements() {
 		whole := spanOf(s)
 		leave := func(body []*node) {

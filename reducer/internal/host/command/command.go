@@ -95,33 +95,6 @@ func namesNoInput(flag string) bool {
 	return slices.Contains([]string{"-o", "--o", "-main-file-name", "-MF", "-MT", "-dependency-file", "-x"}, flag)
 }
 
-// A Language is what a file's name says that it holds.
-type Language uint8
-
-// The languages.
-const (
-	Unknown Language = iota
-	IR               // as text or bitcode
-	MLIR
-	C // and C++, CUDA, HIP, OpenCL and HLSL
-	Fortran
-)
-
-// LanguageOf goes by a file's extension.
-func LanguageOf(name string) Language {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".ll", ".bc":
-		return IR
-	case ".mlir":
-		return MLIR
-	case ".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".hip", ".cl", ".clcpp", ".hlsl", ".i", ".ii", ".cui", ".hipi", ".m", ".mm":
-		return C
-	case ".f", ".f90", ".f95", ".f03", ".f08":
-		return Fortran
-	}
-	return Unknown
-}
-
 // Builds reports whether the command writes the named file.
 func (c *Command) Builds(name string) bool {
 	for _, words := range append([][]string{c.Words}, c.Stages...) {
