@@ -100,12 +100,17 @@ func loadCommand(t testing.TB, path string, command ...string) *reducer.Case {
 // reduceCommand also checks that the saved result fails as the original does.
 func reduceCommand(t testing.TB, path string, opts reducer.Options) commandResult {
 	t.Helper()
+	return reduceAndReplay(t, path, opts, reducer.Options{Timeout: opts.Timeout})
+}
+
+func reduceAndReplay(t testing.TB, path string, opts, replay reducer.Options) commandResult {
+	t.Helper()
 	result := reducer.Reduce(t.Context(), loadCommand(t, path, opts.Command...), opts)
 	saved := commandResult{result.Report, filepath.Join(t.TempDir(), "out")}
 	if err := result.Save(saved.dir, ""); err != nil || result.Reduced == nil || strings.Contains(result.Text(""), "bug in gpu-reduce") {
 		t.Fatalf("%v\n%s", err, result.Text(""))
 	}
-	again := reducer.Replay(t.Context(), loadCommand(t, saved.dir), reducer.Options{Timeout: opts.Timeout})
+	again := reducer.Replay(t.Context(), loadCommand(t, saved.dir), replay)
 	if f := again.Report.Failure; f == nil || f.Signature != saved.Failure.Signature {
 		t.Fatalf("the original has %s, but the result: %s", saved.Failure.Signature, again.Text(""))
 	}

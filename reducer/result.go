@@ -74,6 +74,7 @@ func (r *Result) Save(dir, caseURL string) error {
 		return err
 	}
 	extra := map[string][]byte{"report.md": []byte(page.Markdown()), "report.html": html, "report.json": r.Report.JSON()}
+	maps.Copy(extra, page.Attached)
 	if page.ReproducerText != "" {
 		extra[r.Report.Reproducer.File] = []byte(page.ReproducerText)
 		maps.Copy(extra, r.reproducerInputs)

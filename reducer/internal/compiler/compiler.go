@@ -16,6 +16,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/triton"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
@@ -35,10 +36,12 @@ type reduction struct {
 	// patience is how long a candidate may run.
 	patience time.Duration
 
-	culprit   string // the pass to blame, if it is not the one that the failure names
-	survivors []*ir.Instr
-	searched  bool
-	byText    bool // the input is cut by textcut, which leaves gaps
+	culprit    string                  // the pass to blame, if it is not the one that the failure names
+	mlirPass   string                  // the one at which an MLIR pipeline fails
+	reproducer *command.MLIRReproducer // that a reduced script prints
+	survivors  []*ir.Instr
+	searched   bool
+	byText     bool // the input is cut by textcut, which leaves gaps
 }
 
 // Mode returns the mode for any case without a launch. If replacement is not
@@ -47,10 +50,13 @@ func Mode(replacement []string) task.Mode {
 	return task.Mode{
 		Applies: func(t *task.Task) bool { return t.Case.Launch == nil },
 		Find: func(ctx context.Context, t *task.Task) (task.Bug, error) {
+			cmd := t.Case.Command
 			if len(replacement) > 0 {
-				t.Case = new(*t.Case)
-				t.Case.Command = caseio.ReplaceCommand(t.Case.Command.Input, replacement)
+				cmd = caseio.ReplaceCommand(cmd.Input, replacement)
 			}
+			cmd = withStandIn(t, withReproducersPipeline(cmd, t.Case.Files[t.Case.InputName()]))
+			t.Case = new(*t.Case)
+			t.Case.Command = cmd
 			return find(ctx, t)
 		},
 	}
@@ -83,7 +89,11 @@ func (r *reduction) Shrink(ctx context.Context) *task.Reduction {
 	// Most steps depend on the one before, so further jobs would only be wasted runs.
 	r.Jobs = min(r.Jobs, 4)
 	r.setPatience(ctx)
-	return r.Session.Shrink(ctx, r.cut, r.dress)
+	result := r.Session.Shrink(ctx, r.cut, r.dress)
+	if command.LanguageOf(r.Best().Command.Input) == command.Python {
+		r.reproducer = command.FindMLIRReproducer(r.log(ctx, r.Best()))
+	}
+	return result
 }
 
 // cut shrinks the input and the command of the best variant.
@@ -99,6 +109,10 @@ func (r *reduction) cut(ctx context.Context) {
 	switch {
 	case m != nil && r.reduceIR(ctx, asText(v, m), m):
 	case command.LanguageOf(v.Command.Input) == command.C && r.moveToIR(ctx):
+	case command.LanguageOf(v.Command.Input) == command.MLIR:
+		r.moveToReproducer(ctx)
+		r.cutMLIRPipeline(ctx)
+		r.reduceText(ctx)
 	default:
 		r.reduceText(ctx)
 	}
@@ -118,7 +132,7 @@ func parseError(c *cases.Case, result *tool.Result) error {
 
 // llvm-symbolizer takes longer than most compilers do to crash, and a clang
 // that writes a reproducer runs a second time.
-var quickCrash = []string{"LLVM_DISABLE_SYMBOLIZATION=1", "CCC_OVERRIDE_OPTIONS=#+-fno-crash-diagnostics"}
+var quickCrash = append([]string{"LLVM_DISABLE_SYMBOLIZATION=1", "CCC_OVERRIDE_OPTIONS=#+-fno-crash-diagnostics"}, triton.Env...)
 
 // fail runs a variant and returns its failure, which is nil if it passes.
 func (r *reduction) fail(ctx context.Context, v variant.Variant, limit time.Duration) (*crash.Failure, *tool.Result, error) {
@@ -146,8 +160,7 @@ func FailureOf(result *tool.Result) (*crash.Failure, error) {
 	if misuse := crash.Misuse(log); misuse != "" && (f == nil || f.Kind == failure.CompilerError) {
 		return nil, fmt.Errorf("%s cannot run this command here: %s", name, misuse)
 	} else if f == nil {
-		first, _, _ := strings.Cut(strings.TrimSpace(log), "\n")
-		return nil, fmt.Errorf("%s ended with status %d, and printed neither a crash nor an error: %q", name, result.Exit, first)
+		return nil, fmt.Errorf("%s ended with status %d, and printed neither a crash nor an error: %q", name, result.Exit, crash.Gist(log))
 	}
 	return f, nil
 }
@@ -211,7 +224,11 @@ func (r *reduction) toleratesWandering(ctx context.Context) bool {
 // symbolize runs a variant with llvm-symbolizer, if the frames need it.
 func (r *reduction) symbolize(ctx context.Context, v variant.Variant) {
 	unnamed := func(f crash.Frame) bool { return f.Name == "" }
-	if r.failure.Kind == failure.CompilerHang || !slices.ContainsFunc(r.failure.Identity(), unnamed) {
+	needed := r.failure.Identity()
+	if r.failure.Pass == "" { // then only the frames can name it
+		needed = r.failure.Frames
+	}
+	if r.failure.Kind == failure.CompilerHang || !slices.ContainsFunc(needed, unnamed) {
 		return
 	}
 	result, err := r.Runner.Run(ctx, tool.Request{Argv: v.Command.Words, Files: r.Files(v), Env: quickCrash[1:], Timeout: r.Timeout})
@@ -247,5 +264,6 @@ var versionSuffix = regexp.MustCompile(`-[\d.]+$`)
 
 // toolOf returns a command's program without its folder and version: "llc".
 func toolOf(c *command.Command) string {
+	c = triton.Restore(c)
 	return versionSuffix.ReplaceAllString(path.Base(c.Words[c.Tool()]), "")
 }

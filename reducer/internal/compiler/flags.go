@@ -37,7 +37,7 @@ func isCPUFlag(word string) bool { return flagName(word) == "mcpu" || flagName(w
 
 // essential flags say what to compile, for what and into what. Without the target's,
 // an operation could be "not supported" for a reason that is no bug.
-var essential = strings.Fields(`o S c x cc1 emit-llvm emit-obj fsyntax-only disable-output passes p pass-pipeline
+var essential = strings.Fields(`o S c x cc1 emit-llvm emit-obj fsyntax-only disable-output passes p pass-pipeline run-reproducer
 	mtriple march mcpu mattr target triple target-cpu target-feature offload-arch cuda-gpu-arch cuda-device-only offload-device-only`)
 
 func isOptional(option []string) bool {

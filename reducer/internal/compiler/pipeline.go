@@ -131,7 +131,7 @@ func leaves(pipeline string) [][]int {
 	})
 }
 
-var spareCommas = strings.NewReplacer(", ", ",", ",,", ",", "(,", "(", ",)", ")")
+var spareCommas = strings.NewReplacer(", ", ",", "( ", "(", ",,", ",", "(,", "(", ",)", ")")
 
 // withoutPasses removes some leaves, and the adaptors that this leaves empty.
 func withoutPasses(pipeline string, going [][]int) string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/triton"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
@@ -21,8 +22,25 @@ import (
 
 func (r *reduction) ranOn() string { return prose.Clean(path.Base(r.first.Program), 80) }
 
+// compilerName is what the headline calls the program that fails.
+func (r *reduction) compilerName() string {
+	c := triton.Restore(r.Case.Command)
+	name := path.Base(c.Words[c.Tool()])
+	if name == command.TritonCompile || strings.HasPrefix(name, "python") && strings.Contains(string(r.first.Stderr), "triton") {
+		return "triton"
+	}
+	return name
+}
+
 func (r *reduction) Describe(_ context.Context, out *report.Page) error {
-	f := Describe(path.Base(r.Case.Command.Words[r.Case.Command.Tool()]), r.failure)
+	named := *r.failure
+	named.Pass = cmp.Or(named.Pass, r.mlirPass) // MLIR's stack dumps name none
+	if passes := mlirPipelineOf(r.Best().Command).names; named.Pass == "" && len(passes) == 1 {
+		named.Pass = passes[0]
+	}
+	named.Pass = cmp.Or(named.Pass, named.PassOnStack())
+	f := Describe(r.compilerName(), &named)
+	f.Signature = r.failure.Signature()
 	out.Failure, out.ConfirmedOn = f, append(out.ConfirmedOn, r.ranOn())
 	if r.first.Exceeded == tool.Time {
 		out.Notef("It was stopped after %v. If this input just takes that long, raise `--timeout`.", r.Timeout)
@@ -31,8 +49,9 @@ func (r *reduction) Describe(_ context.Context, out *report.Page) error {
 		f.Pass, f.CrashedIn = r.culprit, f.Pass
 		f.Title += ", after " + prose.Code(r.culprit) + " has broken the module"
 	}
-	if passes := mlirPasses(r.Best().Command); f.Pass == "" && len(passes) == 1 {
-		f.Pass = passes[0]
+	if r.reproducer != nil {
+		out.Attach(command.ReproducerName, r.reproducer.Text)
+		out.Notef("%s is the MLIR that the reduced script fails on, with its pipeline. It is a case to reduce in turn.", prose.Code(command.ReproducerName))
 	}
 	out.Hints = survivorHints(r.survivors)
 	if f.Line == 0 && len(out.Hints) > 0 {
@@ -72,28 +91,12 @@ func Describe(tool string, f *crash.Failure) *report.Failure {
 		out.Title = prose.Code(tool) + " " + f.Message + where
 	case f.Message == "":
 		out.Title = prose.Code(tool) + " crashes with " + cmp.Or(f.Signal, "a fatal signal") + where
+	case f.Violation != "":
+		out.Title = prose.Code(tool) + " fails an assertion" + where + " with " + prose.Quote(f.Violation, 300)
 	default:
-		out.Title = prose.Code(tool) + " fails" + where + " with " + prose.Quote(f.Message, 300)
+		out.Title = prose.Code(tool) + " fails" + where + " with " + prose.Quote(f.Wording(), 300)
 	}
 	return out
-}
-
-// mlirPasses returns the passes that a command of mlir-opt names. Its stack dumps name none.
-func mlirPasses(c *command.Command) (passes []string) {
-	if command.LanguageOf(c.Input) != command.MLIR || !strings.HasSuffix(toolOf(c), "opt") {
-		return nil
-	}
-	for _, option := range options(c) {
-		if name := flagName(option[0]); name == "pass-pipeline" {
-			pipeline := strings.TrimPrefix(strings.TrimLeft(option[len(option)-1], "-"), "pass-pipeline=")
-			for _, at := range leaves(pipeline) {
-				passes = append(passes, pipeline[at[0]:at[1]])
-			}
-		} else if isOptional(option) && !strings.HasPrefix(name, "mlir-") && name != "allow-unregistered-dialect" && name != "split-input-file" {
-			passes = append(passes, name)
-		}
-	}
-	return passes
 }
 
 // survivorHints names the source lines of the instructions that remain.
@@ -135,18 +138,19 @@ func (r *reduction) dress(v variant.Variant) variant.Variant {
 // until the bug is fixed.
 func asLitTest(v variant.Variant) variant.Variant {
 	comment := map[command.Language]string{command.IR: ";", command.MLIR: "//", command.C: "//"}[command.LanguageOf(v.Command.Input)]
-	if comment == "" || strings.ContainsRune(v.Text, 0) || strings.ContainsAny(v.Command.String(), "\r\n") {
+	if comment == "" || toolOf(v.Command) == command.TritonCompile || strings.ContainsRune(v.Text, 0) || strings.ContainsAny(v.Command.String(), "\r\n") {
 		return v
 	}
 	const placeholder = "\x00"
-	words := v.Command.WithInput(placeholder).Words
+	run := triton.Restore(v.Command)
+	words := run.WithInput(placeholder).Words
 	// A name inside a word, as in sh -c '...', cannot become %s.
 	if slices.ContainsFunc(words, func(word string) bool {
 		return strings.ContainsRune(word, ' ') && strings.Contains(word, v.Command.Input)
 	}) {
 		return v
 	}
-	words[v.Command.Tool()] = toolOf(v.Command)
+	words[run.Tool()] = toolOf(run)
 	line := strings.ReplaceAll(command.Join(words), "%", "%%")
 	line = strings.ReplaceAll(line, "'"+placeholder+"'", "%s")
 	for _, name := range [][2]string{{"clang -cc1 ", "%clang_cc1 "}, {"clang++ ", "%clangxx "}, {"clang ", "%clang "}} {

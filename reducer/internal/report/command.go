@@ -40,6 +40,8 @@ func (p *Page) reducedLanguage() (noun, language string) {
 		return "IR", "mlir"
 	case kind == command.C:
 		return "source", "cpp"
+	case kind == command.Python:
+		return "source", "python"
 	}
 	return "source", ""
 }

@@ -19,6 +19,8 @@ type Page struct {
 	Input          string
 	ReproducerText string
 	Diff           string // that a miscompile makes
+	// Attached are further files of the output, by name.
+	Attached map[string][]byte
 	// CaseURL is where the reduced case can be downloaded, if anywhere.
 	CaseURL string
 	// CasePath is what to give to "gpu-reduce replay".
@@ -34,6 +36,14 @@ func (p *Page) Notef(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, note) {
 		p.Notes = append(p.Notes, note)
 	}
+}
+
+// Attach adds a file to the output.
+func (p *Page) Attach(name, text string) {
+	if p.Attached == nil {
+		p.Attached = map[string][]byte{}
+	}
+	p.Attached[name] = []byte(text)
 }
 
 const maxSourceRunes = 160

@@ -15,6 +15,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -162,7 +163,10 @@ func SizeOf(c *cases.Case) *Size {
 		return size
 	}
 	size := &Size{}
-	for _, data := range c.Files {
+	for name, data := range c.Files {
+		if command.LanguageOf(name) == command.Python && command.LanguageOf(c.InputName()) != command.Python {
+			continue // it only runs the compiler
+		}
 		size.Bytes += uint64(len(data))
 		size.Lines += bytes.Count(bytes.TrimSuffix(data, []byte("\n")), []byte("\n")) + 1
 	}

@@ -98,6 +98,12 @@ func (a *archive) withCommand(ctx context.Context) (*archive, error) {
 	if flat.files[looseCommandName] != nil {
 		scripts = []string{looseCommandName}
 	}
+	if compiled := slices.DeleteFunc(slices.Clone(inputs), isPython); len(compiled) > 0 {
+		inputs = compiled
+	}
+	if len(inputs) == 0 {
+		inputs = flat.addReproducerOfLog(ctx)
+	}
 	if len(inputs) == 0 || len(scripts) > 1 || len(scripts) == 0 && len(inputs) > 1 {
 		return a, nil // findCase says what a case is
 	}
@@ -134,3 +140,5 @@ func (a *archive) looseCommand(ctx context.Context, inputs, scripts []string) (*
 	// The command is from the reporter's machine, where the file had another name.
 	return cmd.Reading(inputs[0], func(word string) bool { return command.LanguageOf(word) != command.Unknown }), nil
 }
+
+func isPython(name string) bool { return command.LanguageOf(name) == command.Python }

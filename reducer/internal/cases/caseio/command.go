@@ -1,6 +1,7 @@
 package caseio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -88,7 +89,9 @@ func (at *location) readCommand(ctx context.Context) (cmd *command.Command, err 
 	default:
 		if cmd, err = command.RunLine(text, name); err != nil {
 			return nil, faultf(name, "its RUN line %v", err)
-		} else if cmd == nil {
+		}
+		cmd = cmp.Or(cmd, command.Implied(string(text), name))
+		if cmd == nil {
 			return nil, notACase(name)
 		}
 	}
@@ -117,21 +120,31 @@ func (at *location) loadLaunchWith(ctx context.Context, cmd *command.Command) (*
 	return nil, faultf(commandName, "does not name the launch's module; write it as in: opt -O2 kernel.ll -S -o -")
 }
 
+// promise ranks a name by how likely it is that of the input. A script often only hands a file to the compiler.
+func promise(name string) int {
+	switch command.LanguageOf(name) {
+	case command.Unknown:
+		return 0
+	case command.Python:
+		return 1
+	}
+	return 2
+}
+
 // findInput picks the file to reduce: the first in a known language, or else the last.
 func (at *location) findInput(cmd *command.Command) (*command.Command, error) {
 	found := *cmd
 	var missing error
 	for _, word := range cmd.Operands() {
 		_, err := at.size(word)
-		known := command.LanguageOf(word) != command.Unknown
-		if err == nil && command.LanguageOf(found.Input) == command.Unknown {
+		if err == nil && (promise(found.Input) == 0 || promise(word) > promise(found.Input)) {
 			found.Input = word
-		} else if err != nil && known && missing == nil {
+		} else if err != nil && promise(word) > 0 && missing == nil {
 			missing = err
 		}
 	}
 	switch {
-	case missing != nil && command.LanguageOf(found.Input) == command.Unknown:
+	case missing != nil && promise(found.Input) == 0:
 		return nil, missing
 	case found.Input == "":
 		return nil, faultf(at.manifest, "names no file of the case; put the input beside it, and name it by a relative path")
@@ -175,6 +188,11 @@ func (at *location) readFiles(ctx context.Context, c *cases.Case) error {
 		c.Files[name] = data.Read(0, data.Size())
 		if command.LanguageOf(name) == command.IR {
 			continue
+		}
+		if command.LanguageOf(name) == command.Python {
+			for _, module := range command.PythonImports(string(c.Files[name])) {
+				pending = append(pending, path.Join(path.Dir(name), module))
+			}
 		}
 		for _, include := range includeLine.FindAllSubmatch(c.Files[name], -1) {
 			for _, folder := range append([]string{path.Dir(name)}, folders...) {

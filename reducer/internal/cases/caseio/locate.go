@@ -118,7 +118,7 @@ func openStorage(ctx context.Context, given string) (s storage, manifest string,
 	case leadsToCommand(filepath.Base(given)), mnemePrologue.MatchString(filepath.Base(given)):
 		return openBeside(given)
 	case !startsLikeJSON(file) && !strings.HasSuffix(given, ".json"):
-		return nil, "", notACase(filepath.Base(given))
+		return openLog(ctx, a, io.NewSectionReader(file, 0, info.Size()))
 	}
 	if given, err = filepath.EvalSymlinks(given); err != nil {
 		return nil, "", unreadable(a.name, err)

@@ -22,6 +22,8 @@ type Failure struct {
 	Signal  string // "SIGSEGV", or ""
 	Pass    string // that was running, without its parameters
 	Frames  []Frame
+	// Violation is the error that MLIR prints before it asserts that a type or an attribute is valid.
+	Violation string
 
 	// The rest helps to find the cause, and is no part of the identity.
 	Raw      string // the message as it was printed
@@ -34,11 +36,12 @@ type Failure struct {
 }
 
 var (
-	runningPass = regexp.MustCompile(`(?m)^\d+\.\s+Running pass (?:'(.*?)'|"(.*?)") on (?:function ['"]@?(.*)['"])?`)
-	inFunction  = regexp.MustCompile(`(?m)(?:^In function: |\(in function: |\bin function '?|^- function: +|(?:Generating code for|LLVM IR generation of) declaration ')([^\s')]+)`)
-	place       = regexp.MustCompile(`([\w./+-]+\.\w+):(\d+):(\d+)`)
-	dumpEntry   = regexp.MustCompile(`(?m)^[1-9]\d*\.\s+\S+:\d+:\d+.*`)
-	dumpStart   = regexp.MustCompile(`PLEASE submit a bug report|Stack dump`)
+	runningPass    = regexp.MustCompile(`(?m)^\d+\.\s+Running pass (?:'(.*?)'|"(.*?)") on (?:function ['"]@?(.*)['"])?`)
+	inFunction     = regexp.MustCompile(`(?m)(?:^In function: |\(in function: |\bin function '?|^- function: +|(?:Generating code for|LLVM IR generation of) declaration ')([^\s')]+)`)
+	failedMLIRPass = regexp.MustCompile("Pipeline failed while executing .*`([\\w:]+)` on ")
+	place          = regexp.MustCompile(`([\w./+-]+\.\w+):(\d+):(\d+)`)
+	dumpEntry      = regexp.MustCompile(`(?m)^[1-9]\d*\.\s+\S+:\d+:\d+.*`)
+	dumpStart      = regexp.MustCompile(`PLEASE submit a bug report|Stack dump`)
 	// The clang driver reports the end of a child, or of its own -cc1.
 	childEnd = regexp.MustCompile(`unable to execute command: ([A-Z][a-z]+(?: [a-z]+)*)|failed with exit code (1[3-5]\d)`)
 )
@@ -69,11 +72,13 @@ func Read(log string, exit int) *Failure {
 	diagnostic := firstDiagnostic(before)
 	evidence := f.readFatal(before)
 	switch {
+	case diagnostic != nil && strings.Contains(f.Message, "verifyInvariants"):
+		f.Violation = abridge(diagnostic.text)
 	case f.Message != "" || f.Signal != "" || dump != nil:
 		f.AfterErrors = diagnostic != nil
 	case diagnostic != nil:
 		f.Kind, f.Raw, f.Message, evidence = failure.CompilerError, diagnostic.text, normalise(diagnostic.text), diagnostic.line
-	default:
+	case !failedMLIRPass.MatchString(log): // whose manager recovers from a signal, and does not name it
 		return nil
 	}
 	if f.Message == "" { // a back end prints the node that it gives up on, with no line end
@@ -88,6 +93,9 @@ func (f *Failure) readWhereabouts(log, evidence string) {
 	for _, pass := range runningPass.FindAllStringSubmatch(log, -1) {
 		name, _, _ := strings.Cut(pass[2], "<")
 		f.Pass, f.Function = cmp.Or(pass[1], name), cmp.Or(strings.Trim(pass[3], `"`), f.Function)
+	}
+	if pass := failedMLIRPass.FindStringSubmatch(log); pass != nil {
+		f.Pass = pass[1]
 	}
 	if named := inFunction.FindStringSubmatch(log); named != nil && f.Function == "" {
 		f.Function = named[1]
@@ -132,7 +140,7 @@ func (f *Failure) Signature() string {
 	switch {
 	case len(frames) > 0:
 		return signature + " in " + strings.Join(frames, " < ")
-	case f.Pass != "" && (f.Kind == failure.CompilerHang || f.Message == "" || f.Message == outOfMemory):
+	case f.Pass != "" && (f.Kind == failure.CompilerHang || f.Message == "" || f.Violation != "" || f.Message == outOfMemory):
 		return signature + " in " + f.Pass
 	}
 	return signature
@@ -143,7 +151,7 @@ func (f *Failure) Like(other *Failure) bool {
 	agree := func(a, b string) bool {
 		return a == b || f.Kind != failure.CompilerHang && f.Message != "" && (a == "" || b == "")
 	}
-	return other != nil && f.Kind == other.Kind && f.Message == other.Message && agree(f.Pass, other.Pass) &&
+	return other != nil && f.Kind == other.Kind && f.Message == other.Message && normalise(f.Violation) == normalise(other.Violation) && agree(f.Pass, other.Pass) &&
 		(f.Message != "" || f.Signal == other.Signal) && (f.AfterErrors || !other.AfterErrors)
 }
 

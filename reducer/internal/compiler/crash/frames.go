@@ -33,7 +33,7 @@ var (
 	systemModule = regexp.MustCompile(`^(?:libc[.-]|libpthread|libsystem_|libstdc\+\+|libc\+\+|libgcc_s)`)
 	systemSource = regexp.MustCompile(`sysdeps/|^\./(?:nptl|stdlib|assert|malloc|libio|signal)/|^(?:sigaction|loadmsgcat|assert)\.c:`)
 	dying        = regexp.MustCompile(`^(?:llvm::(?:sys::(?:PrintStackTrace|RunSignalHandlers|CleanupOnSignal|Process::Exit)|report_\w+_error|` +
-		`report\w+Error|llvm_unreachable_internal|CrashRecoveryContext::HandleExit)|\w*SignalHandler|PrintStackTrace\w*|LLVMErrorHandler|` +
+		`report\w+Error|llvm_unreachable_internal|CrashRecoveryContext::HandleExit)|\w*SignalHandler|triton_stacktrace_signal_handler|PrintStackTrace\w*|LLVMErrorHandler|` +
 		`__restore_rt|_sigtramp|raise|gsignal|abort|__assert\w*|\w*pthread_kill\w*)$`)
 )
 
@@ -118,4 +118,19 @@ func shortName(name string) string {
 		}
 	}
 	return short.String()
+}
+
+var (
+	passEntry   = regexp.MustCompile(`(\w+)::runOn(?:MachineFunction|Function|Module|Operation)$`)
+	passManager = regexp.MustCompile(`PassManager|Adaptor|^MachineFunctionPass$`)
+)
+
+// PassOnStack returns the class of the pass that the frames are in, for a tool that does not say.
+func (f *Failure) PassOnStack() string {
+	for _, frame := range f.Frames {
+		if class := passEntry.FindStringSubmatch(frame.Name); class != nil && !passManager.MatchString(class[1]) {
+			return class[1]
+		}
+	}
+	return ""
 }

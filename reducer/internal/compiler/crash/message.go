@@ -65,7 +65,9 @@ var (
 	errorLine = regexp.MustCompile(`(?m)^(?:\S.*?: )?(?:fatal )?error: (.*)`)
 	// What is left of "llc: error: llc: a.ll:3:1: error: text", or of a back end's "a.cu:4:60: in function f void (): text".
 	errorPrefix = regexp.MustCompile(`^(?:.*: error: |\S+:\d+:\d+: (?:in function \S+ .*?\): )?)`)
-	driverNoise = regexp.MustCompile(`command failed|unable to execute command|^error in backend`)
+	driverNoise = regexp.MustCompile(`command failed|unable to execute command|^error in backend|^Failures have been detected while processing|^A signal was caught`)
+	// Triton's front end raises its errors, with the source between the name and the reason.
+	tritonError = regexp.MustCompile(`(?m)^triton\.compiler\.errors\.\w+: `)
 )
 
 func firstDiagnostic(log string) *diagnostic {
@@ -74,11 +76,23 @@ func firstDiagnostic(log string) *diagnostic {
 			return &diagnostic{m[0], errorPrefix.ReplaceAllString(m[1], "")}
 		}
 	}
+	if tritonError.MatchString(log) {
+		return &diagnostic{text: Gist(log)}
+	}
 	return nil
 }
 
+// Gist returns the line of a log that says most: the first, or the last of a Python traceback.
+func Gist(log string) string {
+	lines := strings.Split(strings.TrimSpace(log), "\n")
+	if strings.Contains(log, "Traceback (most recent call last):") {
+		return lines[len(lines)-1]
+	}
+	return lines[0]
+}
+
 var misuse = regexp.MustCompile(`(?mi)^.*(?:unknown (?:command line )?argument|unknown (?:\w+ )?pass|for the -+\S+ option|no such file|file not found|` +
-	`unable to get target|error while loading shared libraries|unsupported option|cannot find (?:ROCm|CUDA|libdevice|HIP)|command not found).*`)
+	`unable to get target|error while loading shared libraries|unsupported option|cannot find (?:ROCm|CUDA|libdevice|HIP)|command not found|Triton cannot parse|No module named).*`)
 
 // Misuse returns the line in which a tool says that the command or the machine
 // is at fault, rather than the input. It returns "" if there is none.
@@ -102,11 +116,17 @@ var incidentals = []struct {
 	{regexp.MustCompile(`[%@](llvm\.)`), "$1"},             // an intrinsic's name is no value name
 	{regexp.MustCompile(`[%@](?:[\w.$-]+|"[^"]*")`), "%_"}, // values
 	{regexp.MustCompile(`\b_Z\w+`), "SYMBOL"},
-	{regexp.MustCompile(`(^|[\s(#=!])\d+\b`), "${1}N"}, // counts, but not the widths in types
 	{regexp.MustCompile(`\s+`), " "},
 }
 
-func normalise(message string) string {
+// counts are numbers by themselves, and not the widths in types.
+var counts = regexp.MustCompile(`(^|[\s(#=!])\d+\b`)
+
+// normalise returns what two messages of one bug have in common.
+func normalise(message string) string { return counts.ReplaceAllString(abridge(message), "${1}N") }
+
+// abridge leaves the numbers, which a reader wants and a cut may change.
+func abridge(message string) string {
 	if m := selectionNode.FindStringSubmatch(message); m != nil {
 		if traits := memoryTrait.FindAllString(m[2], -1); traits != nil {
 			m[1] += "<" + strings.Join(traits, " ") + ">"
@@ -120,4 +140,9 @@ func normalise(message string) string {
 		message = incidental.pattern.ReplaceAllString(message, incidental.with)
 	}
 	return strings.TrimSpace(message)
+}
+
+// Wording returns the message for a reader, with the numbers that it had.
+func (f *Failure) Wording() string {
+	return strings.Replace(f.Message, normalise(f.Raw), abridge(f.Raw), 1)
 }

@@ -28,18 +28,26 @@ func (v Variant) Key() search.Key { return sha256.Sum256([]byte(v.Command.String
 func (s *Session) Files(v Variant) map[string][]byte {
 	files := maps.Clone(s.Case.Files)
 	delete(files, s.Case.InputName())
-	mentions := v.Command.String() + "\n" + v.Text
+	mentions := v.Command.String() + "\n" + mentionsIn(v.Command.Input, v.Text)
 	kept := map[string][]byte{path.Clean(v.Command.Input): []byte(v.Text)}
 	for found := true; found; {
 		found = false
 		for name, data := range files {
 			if strings.Contains(mentions, path.Base(name)) {
-				found, kept[name], mentions = true, data, mentions+"\n"+string(data)
+				found, kept[name], mentions = true, data, mentions+"\n"+mentionsIn(name, string(data))
 				delete(files, name)
 			}
 		}
 	}
 	return kept
+}
+
+// mentionsIn returns a file's text, in which to look for the names of others. An import has no extension.
+func mentionsIn(name, text string) string {
+	if command.LanguageOf(name) == command.Python {
+		return text + "\n" + strings.Join(command.PythonImports(text), "\n")
+	}
+	return text
 }
 
 // CaseOf returns a variant as a case.

@@ -173,8 +173,8 @@ func Reproducer(text string) (*Command, error) {
 }
 
 var (
-	runLine      = regexp.MustCompile(`(?m)^[ \t]*(?:;+|//+)[ \t]*RUN:(.*)$`)
-	substitution = strings.NewReplacer("%%", "%", "%clang_cc1", "clang -cc1", "%clangxx", "clang++", "%clang", "clang", "%t", "output")
+	runLine      = regexp.MustCompile(`(?m)^[ \t]*(?:;+|//+|#+)[ \t]*RUN:(.*)$`)
+	substitution = strings.NewReplacer("%%", "%", "%clang_cc1", "clang -cc1", "%clangxx", "clang++", "%clang", "clang", "%python", "python3", "%t", "output")
 )
 
 // RunLine reads the first RUN line of a lit test, in which %s is the file name.
