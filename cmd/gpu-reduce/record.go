@@ -105,7 +105,7 @@ func sayFindings(s *reducer.RecordSummary) {
 func (c *recordCommand) conclude(s *reducer.RecordSummary) error {
 	switch isOfLaunch := s.Report.Failure != nil && s.Report.Failure.Block != nil; {
 	case len(s.Cases) == 0:
-	case c.KeepGoing && !c.All && c.Kernel == "" && c.Launch == nil:
+	case c.KeepGoing && s.Failure != "" && !c.All && c.Kernel == "" && c.Launch == nil:
 		say("saved a case for each failure; go on with: gpu-reduce reduce %s", s.Cases[0])
 	case c.NoGPU && s.Failure != "" && !isOfLaunch && !c.All && c.Kernel == "" && c.Launch == nil:
 		say("saved the calls that lead there; go on with: gpu-reduce reduce %s", c.Output)

@@ -4,6 +4,8 @@
 package gpu
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -66,6 +68,16 @@ func TargetOf(m *ir.Module, kernel *ir.Func) Target {
 	cpu, _ := attrs.Find("target-cpu")
 	features, _ := attrs.Find("target-features")
 	return Target{Arch: ArchOf(m), CPU: cpu.Arg(), Features: features.Arg()}
+}
+
+// NameTarget writes into a module what Triton only tells its back end: the triple, and the CPU unless that is "".
+func NameTarget(m *ir.Module, cpu string) {
+	m.Triple = cmp.Or(m.Triple, map[Arch]string{NVPTX: "nvptx64-nvidia-cuda", AMDGPU: "amdgcn-amd-amdhsa"}[ArchOf(m)])
+	for _, f := range m.Funcs {
+		if cpu != "" && len(f.Blocks) > 0 && TargetOf(m, f).CPU == "" {
+			f.Attrs = append(f.Attrs, ir.Attr{Name: "target-cpu", Text: fmt.Sprintf(`"target-cpu"=%q`, cpu)})
+		}
+	}
 }
 
 // WarpSize returns the number of lanes in a warp, which AMD calls a wave.

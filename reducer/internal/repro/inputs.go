@@ -24,11 +24,8 @@ func withFewestInputs(ctx context.Context, original *launch.Launch, tolerance la
 		return nil, nil, err
 	}
 	f := run.Failure()
-	switch {
-	case f == nil:
+	if f == nil {
 		return nil, nil, errors.New("it fails only after the launches before it")
-	case f.Kind == failure.WrongResult: // the right value may depend on input that the kernel never reads
-		return l, f, nil
 	}
 	accept := func(smaller *launch.Launch) bool {
 		run, err := emulator.Run(ctx, smaller, opts)
@@ -37,6 +34,13 @@ func withFewestInputs(ctx context.Context, original *launch.Launch, tolerance la
 		}
 		l = smaller
 		return true
+	}
+	// What torch.empty leaves in a tensor often looks like addresses.
+	if l.NeedsAddresses() && !accept(elsewhere(l)) {
+		return nil, nil, errors.New("its tensors or arguments hold addresses")
+	}
+	if f.Kind == failure.WrongResult { // the right value may depend on input that the kernel never reads
+		return l, f, nil
 	}
 	l.Buffers = launch.WithoutExpect(l.Buffers)
 	slice := history.SliceOf(ctx, l, f)
@@ -51,6 +55,18 @@ func withFewestInputs(ctx context.Context, original *launch.Launch, tolerance la
 		accept(withOnlyReads(l, slice.Trace, all))
 	}
 	return l, f, nil
+}
+
+// elsewhere moves the buffers far away, as another run of Python does.
+func elsewhere(l *launch.Launch) *launch.Launch {
+	l = new(*l)
+	l.Buffers = slices.Clone(l.Buffers)
+	for i := range l.Buffers {
+		if l.Buffers[i].Address != 0 {
+			l.Buffers[i].Address ^= 1 << 44
+		}
+	}
+	return l
 }
 
 // upTo ends the grid at the blocks of a failure.

@@ -35,11 +35,8 @@ type pythonWriter struct {
 // the fewest programs and inputs with which the emulator has seen it fail as it did.
 func WritePython(ctx context.Context, original *launch.Launch, tolerance launch.Tolerance, title string) (*File, error) {
 	call := original.Triton
-	switch {
-	case call == nil:
+	if call == nil {
 		return nil, errors.New("the case does not say how Python called the kernel, as those of `gpu-reduce record` do")
-	case original.NeedsAddresses():
-		return nil, errors.New("its tensors or arguments hold addresses")
 	}
 	l, f, err := withFewestInputs(ctx, original, tolerance)
 	if err != nil {

@@ -52,6 +52,7 @@ func loadManifest(ctx context.Context, f *folder, doc *document) (*cases.Case, e
 	}
 	l.NameParams()
 	gpu.MarkTritonFiles(l.Module)
+	gpu.NameTarget(l.Module, "")
 	sources, err := r.readSources(ctx)
 	if err != nil {
 		return nil, err

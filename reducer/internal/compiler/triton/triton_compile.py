@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import triton  # type: ignore[import-untyped]
-from triton._C import libtriton  # type: ignore[import-untyped]
-from triton.backends.compiler import GPUTarget, Language  # type: ignore[import-untyped]
+import triton
+from triton._C import libtriton
+from triton.backends.compiler import GPUTarget, Language
 
 
 def target_of(name: str | None, text: str) -> GPUTarget:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 
-from triton._C import libtriton  # type: ignore[import-untyped]
+from triton._C import libtriton
 
 Options = dict[str, str]
 Value = bool | int | str

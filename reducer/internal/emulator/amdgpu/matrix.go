@@ -14,14 +14,16 @@ import (
 
 // The layouts are those of the CDNA 3 and RDNA 3 and 4 instruction set manuals.
 var matrices = vm.Table{
-	"mfma*":          mfma,
-	"wmma*":          wmma,
-	"cvt.pk.f32.fp8": widenPair("fp8"),
-	"cvt.pk.f32.bf8": widenPair("bf8"),
-	"cvt.f32.fp8":    widenByte("fp8"),
-	"cvt.f32.bf8":    widenByte("bf8"),
-	"cvt.pk.fp8.f32": narrowPair("fp8"),
-	"cvt.pk.bf8.f32": narrowPair("bf8"),
+	"mfma*":            mfma,
+	"wmma*":            wmma,
+	"ds.read.tr16.b64": readTransposed(16),
+	"ds.read.tr8.b64":  readTransposed(8),
+	"cvt.pk.f32.fp8":   widenPair("fp8"),
+	"cvt.pk.f32.bf8":   widenPair("bf8"),
+	"cvt.f32.fp8":      widenByte("fp8"),
+	"cvt.f32.bf8":      widenByte("bf8"),
+	"cvt.pk.fp8.f32":   narrowPair("fp8"),
+	"cvt.pk.bf8.f32":   narrowPair("bf8"),
 	"s.setreg": builtin.Effect(func(b *vm.Builder) {
 		const clampOverflow = 1473 // bit 23 of the mode register, without which narrowPair would not saturate
 		b.Require(b.ConstArg(0) == clampOverflow && b.ConstArg(1) == 1)
@@ -59,6 +61,19 @@ func narrowPair(name string) vm.Lowering {
 		bytes := b.Repack(b.Arg(2)[:1], 32, 8)
 		copy(bytes[b.ConstArg(3)%2*2:], b.Elementwise(narrow, []vm.Reg{b.Arg(0)[0], b.Arg(1)[0]}))
 		return b.Repack(bytes, 8, 32)
+	}
+}
+
+// readTransposed has each 16 lanes read a matrix row by row, and gives each of them a column.
+func readTransposed(bits uint8) vm.Lowering {
+	const columns = 16
+	return func(b *vm.Builder) []vm.Reg {
+		t, each := b.Instr.Type(), 64/int(bits)
+		rows := vm.Fragment{Regs: b.Load(b.PointerArg(0), t, 8), Bits: bits, PerReg: uint8(each) / uint8(t.Len), Rows: b.WarpSize() / columns * each, Cols: columns}
+		column := rows
+		rows.Place = func(lane, i int) (int, int) { return (lane*each + i) / columns, (lane*each + i) % columns }
+		column.Place = func(lane, i int) (int, int) { return lane/columns*each + i, lane % columns }
+		return b.Redistribute(rows, column, len(rows.Regs))
 	}
 }
 

@@ -201,7 +201,7 @@ func (w *warp) race(v *visit, l *line, granule uint64, earlier mark, kind access
 		write, other = other, write
 	}
 	pair := racePair{w.core.sites[write.site()].op.in, w.core.sites[other.site()].op.in, l.object, doubt}
-	if s := w.core.sites[other.site()].op.access.speculation; s != nil && !s.wasUsed(other.mark) {
+	if s := w.core.sites[other.site()].op.access.discardable; s != nil && !s.wasUsed(other.mark, write.mark) {
 		w.core.postpone(postponedRace{pair, write, other, len(w.core.findings), w.core.faulted})
 		return
 	}

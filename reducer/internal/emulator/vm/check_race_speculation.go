@@ -1,9 +1,7 @@
 package vm
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -14,7 +12,13 @@ import (
 // So a race with a load that may be speculative counts only for a thread that
 // goes on to use the value.
 
-// A speculation is such a load.
+// A discardable is a load whose value some threads may throw away.
+type discardable interface {
+	// wasUsed reports whether the value of a read that races with a write may have come to matter.
+	wasUsed(read, write mark) bool
+}
+
+// A speculation is a load that the optimiser may have moved.
 type speculation struct {
 	usedAt []moment // by thread: the start of the last block in which it used the value
 }
@@ -29,10 +33,7 @@ type use struct {
 
 // speculationOf returns nil unless the load may be speculative. Only a variable
 // at a constant address is safe to load early, and doing so drops its type tag.
-func (b *Builder) speculationOf(load *ir.Instr) *speculation {
-	if b.machine.triton {
-		return b.maskedSpeculationOf(load)
-	}
+func (b *Builder) speculationOf(load *ir.Instr) discardable {
 	if _, isConst := load.Pointer().(*ir.Const); !isConst || load.Attachments.Get("tbaa") != nil || b.machine.isUnoptimised(b.fn.ir) {
 		return nil
 	}
@@ -59,47 +60,6 @@ func (b *Builder) speculationOf(load *ir.Instr) *speculation {
 			}
 		}
 	}
-	return b.speculate(s, uses)
-}
-
-// maskedSpeculationOf is for Triton, where several threads load an element and one stores it.
-func (b *Builder) maskedSpeculationOf(load *ir.Instr) *speculation {
-	const farthest = 64
-	s, uses := &speculation{}, map[*ir.Instr][]use{}
-	values := []*ir.Instr{load}
-	for i := 0; i < len(values); i++ {
-		for _, user := range values[i].Users() {
-			switch {
-			case user.IsDebug(), slices.Contains(values, user):
-			case len(values) > farthest, user.Op == ir.Phi && b.loops[user.Block] != nil:
-				return nil
-			case user.IsPure():
-				values = append(values, user)
-			case user.Op == ir.Store, isMaskedStore(user):
-				uses[user] = []use{{of: s}}
-			default:
-				return nil
-			}
-		}
-	}
-	return b.speculate(s, uses)
-}
-
-var guardedStore = regexp.MustCompile(`^@\$\d+ st\.[^;]*;\s*$`)
-
-// isMaskedStore reports whether a call uses its arguments only in the lanes that store.
-func isMaskedStore(in *ir.Instr) bool {
-	if in.Op != ir.Call {
-		return false
-	}
-	if asm, ok := in.Operand(0).(*ir.Const); ok && asm.Kind == ir.AsmConst {
-		text, _ := asm.Assembly()
-		return guardedStore.MatchString(text)
-	}
-	return strings.HasPrefix(in.Callee(), "llvm.amdgcn.raw.ptr.buffer.store")
-}
-
-func (b *Builder) speculate(s *speculation, uses map[*ir.Instr][]use) *speculation {
 	if len(uses) == 0 {
 		return nil
 	}
@@ -125,29 +85,30 @@ func guardOf(user, value *ir.Instr) (condition ir.Value, when uint64) {
 	return nil, 0
 }
 
-// noteUses emits the notes that the current instruction uses speculative values.
-func (b *Builder) noteUses() {
-	for _, u := range b.uses[b.Instr] {
-		var condition Reg
-		if u.condition != nil {
-			condition = b.Value(u.condition)[0]
-		}
-		b.emit(Op{exec: func(w *warp, _ *Op) {
-			if u.of.usedAt == nil {
-				u.of.usedAt = make([]moment, w.core.machine.launch.Block.Count())
-			}
-			for _, lane := range w.lanes {
-				if w.reg(condition)[lane] == u.when {
-					u.of.usedAt[w.first+int(lane)] = w.core.blockStart
-				}
-			}
-		}})
+// noteUse emits the note that the current instruction uses a speculative value.
+func (b *Builder) noteUse(u use) {
+	var condition Reg
+	if u.condition != nil {
+		condition = b.Value(u.condition)[0]
 	}
+	b.emit(Op{exec: func(w *warp, _ *Op) {
+		if u.of.usedAt == nil {
+			u.of.usedAt = make([]moment, w.core.machine.launch.Block.Count())
+		}
+		holds := w.reg(condition)
+		for _, lane := range w.lanes {
+			if holds[lane] == u.when {
+				u.of.usedAt[w.first+int(lane)] = w.core.blockStart
+			}
+		}
+	}})
 }
 
-// wasUsed reports whether the thread that made a read may have used its value.
-func (s *speculation) wasUsed(read mark) bool {
-	return s.usedAt != nil && s.usedAt[read.thread()] >= startOfBlock(read.at.block())
+func (s *speculation) wasUsed(read, _ mark) bool { return s.usedBy(read.thread(), read.thread(), read) }
+
+// usedBy reports whether one of a range of threads has used the value, in the block that made a read.
+func (s *speculation) usedBy(first, last int, read mark) bool {
+	return s.usedAt != nil && slices.Max(s.usedAt[first:min(last+1, len(s.usedAt))]) >= startOfBlock(read.at.block())
 }
 
 // A postponedRace waits for the block's end, which shows whether its read was used.
@@ -176,7 +137,7 @@ func (c *core) settlePostponed() {
 	inserted := 0
 	for _, race := range c.postponed {
 		n := len(c.findings)
-		if c.sites[race.read.site()].op.access.speculation.wasUsed(race.read.mark) {
+		if c.sites[race.read.site()].op.access.discardable.wasUsed(race.read.mark, race.write.mark) {
 			c.recordRace(race.pair, race.write, race.read)
 		}
 		if len(c.findings) > n {

@@ -23,10 +23,11 @@ type Builder struct {
 	formats     map[Reg]*arith.Format // of the floating-point numbers that a register holds or was packed from
 	stored      *arith.Format         // by the latest store
 	uses        map[*ir.Instr][]use
-	scalarSlots map[*ir.Instr]int // by alloca
-	flushes     bool              // the function takes subnormal singles for zero
-	Instr       *ir.Instr         // being lowered
-	Modifiers   []string          // of the builtin that it calls; see Table
+	stores      map[*ir.Instr]*speculation // of a Triton kernel
+	scalarSlots map[*ir.Instr]int          // by alloca
+	flushes     bool                       // the function takes subnormal singles for zero
+	Instr       *ir.Instr                  // being lowered
+	Modifiers   []string                   // of the builtin that it calls; see Table
 }
 
 func (m *machine) lowerFunction(fn *function) {
@@ -39,7 +40,7 @@ func (m *machine) lowerFunction(fn *function) {
 			results++
 		}
 	}
-	b := &Builder{machine: m, fn: fn, values: make(map[ir.Value][]Reg, results), constants: map[word]Reg{{}: 0}, formats: map[Reg]*arith.Format{}}
+	b := &Builder{machine: m, fn: fn, values: make(map[ir.Value][]Reg, results), constants: map[word]Reg{{}: 0}, formats: map[Reg]*arith.Format{}, stores: map[*ir.Instr]*speculation{}}
 	fn.regs, fn.code = 1, make([]Op, 0, size<<arith.Bit(m.opts.Observer != nil)+size/8)
 	b.flushes = m.flushes(fn.ir)
 	tree := ir.Dominators(fn.ir)
@@ -102,8 +103,8 @@ func (b *Builder) instruction(in *ir.Instr) {
 
 func (b *Builder) lower() {
 	in := b.Instr
-	if !isMaskedStore(in) {
-		b.noteUses()
+	for _, u := range b.uses[in] {
+		b.noteUse(u)
 	}
 	start := len(b.fn.code)
 	var result []Reg

@@ -110,9 +110,7 @@ func (b *Builder) Load(pointer []Reg, t *ir.Type, align uint64) []Reg {
 
 // Store is Load for a write.
 func (b *Builder) Store(pointer []Reg, t *ir.Type, align uint64, value []Reg) {
-	if isMaskedStore(b.Instr) {
-		b.noteUses()
-	}
+	b.noteStore()
 	b.emitAccess(Op{exec: execStore}, pointer, b.newAccess(failure.Write, t, value), align)
 }
 

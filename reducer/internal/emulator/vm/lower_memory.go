@@ -166,10 +166,12 @@ func (b *Builder) newAccess(kind failure.Access, t *ir.Type, regs []Reg) *access
 	}
 	a.align = min(promised, natural, WidestAccess)
 	if kind == failure.Read {
-		if b.Instr.Op == ir.Load && !a.polls {
-			a.idle, a.speculation = onlyStoredBack(b.Instr, b.Instr, 4), b.speculationOf(b.Instr)
-		} else if b.machine.triton && !a.polls {
-			a.speculation = b.speculationOf(b.Instr)
+		isPlain := b.Instr.Op == ir.Load && !a.polls
+		a.idle = isPlain && onlyStoredBack(b.Instr, b.Instr, 4)
+		if b.machine.triton && !a.polls {
+			a.discardable = &replicatedLoad{load: b.Instr, stores: b.stores, width: b.machine.width}
+		} else if isPlain {
+			a.discardable = b.speculationOf(b.Instr)
 		}
 		b.NoteFormat(b.stored, regs...) // Triton changes a result's layout by way of shared memory
 		return a

@@ -105,7 +105,7 @@ type access struct {
 	acquires            Scope         // of an atomic with acquire ordering
 	releases            Scope         // of an atomic with release ordering
 	floats              *arith.Format // of the numbers that it stores, if they are such
-	speculation         *speculation  // of a load that may be speculative
+	discardable         discardable   // if it is such a load
 	// byteAt returns one of the bytes that a lane is about to write.
 	byteAt func(w *warp, o *Op, lane uint8, i uint64) cell
 }

@@ -23,7 +23,7 @@ import (
 type address = shim.Address
 
 var table = shim.NewTable[*thread](
-	statusRows, registerRows, moduleRows, offloadRows, deviceRows, contextRows, propertyRows,
+	statusRows, registerRows, moduleRows, offloadRows, deviceRows, contextRows, propertyRows, entryRows,
 	memoryRows, pointerRows, poolRows, virtualRows, copyRows, fillRows, arrayRows, arrayCopyRows, textureRows, tensorMapRows,
 	functionRows, launchRows, resident.LaunchRows[*thread](), streamRows, eventRows, captureRows, graphRows, nodeRows, execRows, guardRows,
 )

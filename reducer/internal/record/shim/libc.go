@@ -40,7 +40,7 @@ const (
 	mapFixedNoReplace             = 0x100000
 	mapFailed                     = math.MaxUint64
 	madvDontNeed                  = 4
-	rtldNext                      = math.MaxUint64
+	rtldDefault, rtldNext         = 0, math.MaxUint64
 	rtldLazy, rtldNoLoad          = 1, 4
 	largestPage                   = 64 << 10
 )
@@ -159,6 +159,16 @@ func (t *Thread) Print(text []byte) error {
 	defer t.Release(address)
 	_, err = t.libc(libcFwrite, uint64(address), 1, uint64(len(text)), uint64(t.Process.symbols[libcStdout]))
 	return err
+}
+
+// Exported returns the function that the program would get by a name, or 0.
+func (t *Thread) Exported(name string) (Address, error) {
+	text, err := t.Intern(name)
+	if err != nil {
+		return 0, err
+	}
+	found, err := t.CallAside(t.Process.symbols[libcDlsym], rtldDefault, uint64(text))
+	return Address(found), err
 }
 
 // Hidden returns the definition of a function that our library hides, or 0.

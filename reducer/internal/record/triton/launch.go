@@ -12,7 +12,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
 
-func newKernel(text string) *kernel {
+func newKernel(text, cpu string) *kernel {
 	return &kernel{module: sync.OnceValues(func() (*ir.Module, error) {
 		m, err := ir.Parse(text)
 		if err == nil {
@@ -22,6 +22,7 @@ func newKernel(text string) *kernel {
 			return nil, fmt.Errorf("its LLVM IR cannot be read: %w", err)
 		}
 		gpu.MarkTritonFiles(m)
+		gpu.NameTarget(m, cpu)
 		return m, nil
 	})}
 }

@@ -19,6 +19,7 @@ type request struct {
 	Hash   string     `json:"hash"`
 	Module string     `json:"module"` // only the first time for a Hash
 	Kernel string     `json:"kernel"`
+	CPU    string     `json:"cpu"`  // of an AMD GPU; it decides the width of a wave, and the module does not name it
 	Grid   launch.Dim `json:"grid"` // in programs
 	// Threads, SharedBytes and ScratchBytes are those of a block, and Cluster counts the blocks of a program.
 	Threads      uint32 `json:"threads"`

@@ -67,7 +67,7 @@ func (s *session) answer(ctx context.Context) error {
 		return err
 	}
 	if s.kernels[r.Hash] == nil {
-		s.kernels[r.Hash] = newKernel(r.Module)
+		s.kernels[r.Hash] = newKernel(r.Module, r.CPU)
 	}
 	e, needed := s.keeper.Count(r.Kernel)
 	wanted := (needed || !s.keeper.OnGPU) && r.Obstacle == ""

@@ -53,7 +53,14 @@ def _hook_torch() -> None:
         cuda.install()
 
 
+def _hook_inductor() -> None:
+    from . import inductor
+
+    inductor.install()
+
+
 def install() -> None:
     sys.meta_path.insert(0, _AfterImport("triton", _hook_triton))
     if ARCH:
         sys.meta_path.insert(0, _AfterImport("torch", _hook_torch))
+        sys.meta_path.insert(0, _AfterImport("torch._inductor.runtime.triton_heuristics", _hook_inductor))

@@ -90,6 +90,7 @@ def install() -> None:
     _redirect_within(threading.Thread, "_bootstrap_inner")
     _redirect_within(torch.autograd.function.BackwardCFunction, "apply")
     torch.Generator = _Generator
+    torch._C._cuda_getCurrentRawStream = _constant(0)
     torch.Tensor.cuda = lambda tensor, *arguments, **options: tensor
     torch.Tensor.pin_memory = lambda tensor, *arguments, **options: tensor.clone()
     torch.Tensor.is_cuda = property(lambda tensor: _is_program(sys._getframe(1).f_globals))

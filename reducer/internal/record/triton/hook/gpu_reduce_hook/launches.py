@@ -9,14 +9,16 @@ import traceback
 from collections.abc import Callable, Sequence
 
 import triton
-from triton.compiler import CompiledKernel
+from triton.compiler import CompiledKernel, make_backend
 
 from . import ARCH, device, link, source
 from .arguments import Parameters, Unmodelled
 
 # Between the grid and the kernel's own arguments: a stream, a function, two records and two hooks.
 _LAUNCHER_ARGUMENTS = 6
-_DEFAULT_OPTIONS = {"num_warps": 4, "num_stages": None, "num_ctas": 1, "debug": False, "enable_fp_fusion": True, "launch_cooperative_grid": False}
+_OPTIONS = ("num_warps", "num_stages", "num_ctas", "debug", "enable_fp_fusion", "launch_cooperative_grid")
+
+__tracebackhide__ = True  # for pytest
 
 
 def install() -> None:
@@ -50,10 +52,11 @@ def _caller() -> link.Line:
 
 def _call(kernel: CompiledKernel, values: Sequence[object]) -> link.Call:
     function, signature, target = kernel.src.fn, kernel.src.signature, kernel.metadata.target
-    text, arguments = source.call_of(function, signature, dict(zip(signature, values)))
-    for option, default in _DEFAULT_OPTIONS.items():
+    text, arguments = source.call_of(function, signature, dict(zip(signature, values, strict=False)))
+    defaults = make_backend(target).parse_options({})
+    for option in _OPTIONS:
         value = getattr(kernel.metadata, option, None)
-        if value is not None and value != default and option not in signature:
+        if value is not None and value != getattr(defaults, option, value) and option not in signature:
             arguments.append(f"{option}={value!r}")
     arch = f"sm_{target.arch}" if target.backend == "cuda" else target.arch
     return link.Call(function=function.__name__, arguments=", ".join(arguments), source=text, arch=arch)
@@ -64,6 +67,7 @@ def _describe(kernel: CompiledKernel, grid: list[int], values: Sequence[object])
     request = link.Request(
         hash=kernel.hash,
         kernel=kernel.name,
+        cpu=metadata.target.arch if metadata.target.backend == "hip" else "",
         grid=grid,
         threads=metadata.num_warps * metadata.target.warp_size,
         cluster=metadata.num_ctas,
@@ -76,7 +80,7 @@ def _describe(kernel: CompiledKernel, grid: list[int], values: Sequence[object])
     try:
         if "llir" not in kernel.asm:
             raise Unmodelled("Triton has kept no LLVM IR of it; unset TRITON_STORE_BINARY_ONLY")
-        for (name, kind), value in zip(kernel.src.signature.items(), values):
+        for (name, kind), value in zip(kernel.src.signature.items(), values, strict=False):
             parameters.add(str(name), kind, value)
         if "tt.int_to_ptr" in kernel.asm["ttgir"]:
             parameters.follow_addresses()

@@ -54,6 +54,7 @@ class Request(TypedDict, total=False):
     hash: str
     module: str
     kernel: str
+    cpu: str
     grid: list[int]
     threads: int
     cluster: int

@@ -94,10 +94,8 @@ def call_of(function: JITCallable, signature: Mapping[str, Signature], values: M
     """Returns the source that defines a function, and the arguments of a call."""
     program = _defining(function)
     arguments = [f"{name}={program.argument(name, signature[name], value)}" for name, value in values.items()]
-    positional = 0
-    for name in values:
-        if arguments[positional] != f"{name}={name}":
+    for position, name in enumerate(values):
+        if arguments[position] != f"{name}={name}":
             break
-        arguments[positional] = name
-        positional += 1
+        arguments[position] = name
     return program.text(), arguments
