@@ -17,7 +17,7 @@ type (
 	RecordSummary = record.Summary
 )
 
-// Record runs an OpenMP offload, CUDA or HIP program and saves launches of it as
+// Record runs an OpenMP offload, CUDA, HIP or Triton program and saves launches of it as
 // cases. It needs Linux and a C compiler. If the program ran, there is a summary
 // even beside an error.
 func Record(ctx context.Context, argv []string, opts RecordOptions) (*RecordSummary, error) {

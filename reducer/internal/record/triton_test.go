@@ -63,6 +63,18 @@ func TestFromPythonToItsReproducer(t *testing.T) {
 	}
 }
 
+func TestTheDocsShowTheTritonExample(t *testing.T) {
+	t.Parallel()
+	s, _ := run(t, record.Options{NoGPU: true}, python(t, "testdata/python", "../../../examples/triton/embedding.py")...)
+	c, err := reducer.Load(t.Context(), s.Cases[0])
+	must(t, err)
+	out, result := t.TempDir(), reducer.Reduce(t.Context(), c, reducer.Options{})
+	must(t, result.Save(out, ""))
+	explanation, _, _ := strings.Cut(result.Text(""), "\nInstructions")
+	script := readFile(t, out, "repro.py")
+	wantIn(t, readFile(t, "../../../docs/triton.md"), "```\n"+explanation+"```\n", script[strings.LastIndex(script, "\n\n\n")+3:])
+}
+
 func TestPytestOnEachArchitecture(t *testing.T) {
 	for _, arch := range []string{"sm_80", "sm_90", "gfx942", "gfx950", "gfx1100", "gfx1200"} {
 		t.Run(arch, func(t *testing.T) {

@@ -51,6 +51,26 @@ func TestReadingNames(t *testing.T) {
 	}
 }
 
+func TestPythonStatements(t *testing.T) {
+	const python = `def k(x, n):
+    for i in range(n):  # a = (
+        row = load(x + i,
+                   "(")
+        total += row * \
+            2
+    store(x, total == 3)
+`
+	for _, saved := range []string{python, strings.ReplaceAll(python, "\n", "\r\n")} {
+		f := source.ParsePython([]byte(saved))
+		for line, want := range map[int]string{4: "3 row true", 6: "5 total true", 7: "7  false"} {
+			s := f.StatementAt(line)
+			if got := fmt.Sprint(s.Line(), " ", s.Target(), " ", len(s.Within("for").Phrase) > 0); got != want {
+				t.Errorf("line %d: got %q, want %q", line, got, want)
+			}
+		}
+	}
+}
+
 func TestOnlyTheResultOfAnAssignmentIsNamed(t *testing.T) {
 	m, err := ir.Parse(`define i32 @k(ptr %0, i64 %1, float %2, i32 %3, ptr %4) !dbg !1 {
   %6 = shl i32 %3, 2, !dbg !2

@@ -1,6 +1,7 @@
 import triton
 import triton.language as tl
 
+
 @triton.jit
 def peak(p):
     x = tl.arange(0, 1024)

@@ -52,7 +52,9 @@ func loadManifest(ctx context.Context, f *folder, doc *document) (*cases.Case, e
 	}
 	l.NameParams()
 	gpu.MarkTritonFiles(l.Module)
-	gpu.NameTarget(l.Module, "")
+	if gpu.IsTriton(l.Func()) {
+		gpu.NameTarget(l.Module, "")
+	}
 	sources, err := r.readSources(ctx)
 	if err != nil {
 		return nil, err
