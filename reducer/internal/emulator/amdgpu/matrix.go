@@ -10,6 +10,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/builtin"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
 // The layouts are those of the CDNA 3 and RDNA 3 and 4 instruction set manuals.
@@ -69,6 +70,7 @@ func readTransposed(bits uint8) vm.Lowering {
 	const columns = 16
 	return func(b *vm.Builder) []vm.Reg {
 		t, each := b.Instr.Type(), 64/int(bits)
+		b.Require(t.Kind == ir.VectorType && t.Len <= 4 && t.Len*uint64(b.BitsOf(b.Instr)) == 64)
 		rows := vm.Fragment{Regs: b.Load(b.PointerArg(0), t, 8), Bits: bits, PerReg: uint8(each) / uint8(t.Len), Rows: b.WarpSize() / columns * each, Cols: columns}
 		column := rows
 		rows.Place = func(lane, i int) (int, int) { return (lane*each + i) / columns, (lane*each + i) % columns }
