@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -156,14 +157,75 @@ func TestVectorInstructionsChangeNoByte(t *testing.T) {
 		m := parse(t, p.kernelFor(gpus[seed%2]))
 		for _, in := range []launch.Buffer{input(t, edgyBytes(seed, threads*inputBytes)), input(t, integers), input(t, floats)} {
 			l := newLaunch(t, m, "k", 1, threads, in, output(threads*p.stride))
-			portable, err := emulator.Run(t.Context(), l, emulator.Options{Portable: true})
-			if err != nil {
-				t.Fatal(err)
-			}
-			out, vectorised := failure.Object{Storage: failure.Buffer, Symbol: "out"}, run(t, l)
-			if at, differ := vectorised.Contents(out).FirstDifference(portable.Contents(out)); differ || vectorised.Steps != portable.Steps {
-				t.Fatalf("%d steps against %d; the results of this differ: %s", vectorised.Steps, portable.Steps, p.slots[int(at)%p.stride/slotBytes])
+			out, portable := failure.Object{Storage: failure.Buffer, Symbol: "out"}, runWith(t, l, simd.None)
+			for set := simd.AVX2; set <= simd.Widest; set++ {
+				vectorised := runWith(t, l, set)
+				if at, differ := vectorised.Contents(out).FirstDifference(portable.Contents(out)); differ || vectorised.Steps != portable.Steps {
+					t.Fatalf("set %d: %d steps against %d; the results of this differ: %s", set, vectorised.Steps, portable.Steps, p.slots[int(at)%p.stride/slotBytes])
+				}
 			}
 		}
 	})
+}
+
+func runWith(t *testing.T, l *launch.Launch, set simd.Set) *emulator.Result {
+	t.Helper()
+	r, err := emulator.Run(t.Context(), l, emulator.Options{Vectors: set})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// Each thread loads and stores at an offset from a table, so that runs, repeats, gaps and faults all occur.
+func TestVectorInstructionsChangeNoAccess(t *testing.T) {
+	const threads, blocks, words = 96, 12, 20_000 // which is more than a page
+	for seed := range uint64(120) {
+		random, word := rand.New(rand.NewPCG(seed, 0)), []string{"i32", "i64"}[seed/2%2]
+		size := uint32(4 << (seed / 2 % 2))
+		offsets, data := make([]uint32, threads*blocks), make([]uint32, words)
+		for i := range data {
+			data[i] = random.Uint32()
+		}
+		at, step := uint32(0), size
+		for i := range offsets {
+			if random.IntN(20) == 0 {
+				at, step = []uint32{launch.PageSize - 5*size, size * random.Uint32N(words/4)}[random.IntN(2)], size*random.Uint32N(3)
+			}
+			offsets[i], at = at, at+step
+			if random.IntN(int(2+seed%40)) == 0 {
+				offsets[i] = 1 << 31 // which masks the thread off
+			}
+		}
+		if bad := []uint32{0, 0, 2, 4 * words, 4*words - 4}[seed%5]; bad != 0 {
+			offsets[threads+random.IntN(threads)] = bad
+		}
+		g := gpus[seed%2]
+		blockID := strings.NewReplacer("tid", "ctaid", "workitem", "workgroup").Replace(g.threadID)
+		body := strings.NewReplacer("BLOCK", blockID, "WORD", word, "ALIGN", fmt.Sprint(size<<(seed%7/6))).Replace(`
+			%block = call i32 @BLOCK()
+			%first = mul i32 %block, 96
+			%i = add i32 %first, %tid
+			%mine = getelementptr i32, ptr %in, i32 %i
+			%offset = load i32, ptr %mine
+			%masked = icmp slt i32 %offset, 0
+			br i1 %masked, label %end, label %copy
+		copy:
+			%from = getelementptr i8, ptr %data, i32 %offset
+			%value = load WORD, ptr %from, align ALIGN
+			%to = getelementptr WORD, ptr %out, i32 %i
+			store WORD %value, ptr %to
+			br label %end
+		end:`)
+		l := newLaunch(t, parse(t, strings.Replace(g.module("declare i32 @"+blockID+"()", body), "ptr %out)", "ptr %out, ptr %data)", 1)), "k", blocks, threads,
+			input(t, offsets), output(8*threads*blocks), launch.Buffer{Name: "data", Data: input(t, data).Data})
+		out, want := failure.Object{Storage: failure.Buffer, Symbol: "out"}, runWith(t, l, simd.None)
+		for set := simd.AVX2; set <= simd.Widest; set++ {
+			got := runWith(t, l, set)
+			isSame := func(a, b *failure.Failure) bool { return a.Signature() == b.Signature() && a.Thread == b.Thread }
+			if _, differ := got.Contents(out).FirstDifference(want.Contents(out)); differ || !slices.EqualFunc(got.Failures, want.Failures, isSame) {
+				t.Fatalf("seed %d, set %d: got %v, want %v", seed, set, got.Failures, want.Failures)
+			}
+		}
+	}
 }

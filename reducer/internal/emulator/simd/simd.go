@@ -1,15 +1,25 @@
-// Package simd runs the emulator's most frequent ops on a whole warp with AVX2.
+// Package simd runs the emulator's most frequent ops on a whole warp with AVX2 or AVX-512.
 //
 // It is only a short cut. At anything unusual, such as an undefined operand, a
 // possible overflow or a NaN, it stops before that op and leaves it to package vm,
 // which on other machines does all of them.
 package simd
 
+// A Set is a family of vector instructions. Each includes those before it.
+type Set uint8
+
+// The sets.
+const (
+	None Set = iota + 1
+	AVX2
+	AVX512
+)
+
 // A Code is an operation, in terms of the fields of an Op. Integers are held
 // zero-extended in 64 bits. "Stops if" may also stop for an inactive lane.
 type Code uint64
 
-// The codes. Their order is that of the table in simd_amd64.s.
+// The codes. Their order is that of the table in routines.h.
 const (
 	Stop        Code = iota
 	Copy             // a
@@ -42,9 +52,9 @@ const (
 	FMADouble        //
 	OrderSingle      // K1 if a < b, K2 if a == b, K3 if a > b; stops at a NaN
 	OrderDouble      //
-	SingleToInt      // to 32 bits; stops if that is out of range
+	SingleToInt      // to 32 bits; stops if (that ^ K2) - K3 has a bit of K1
 	IntToSingle      // from 32 bits
-	Load32           // from address a in the View b; stops unless it is inside and aligned
+	Load32           // from address a in the View b; stops unless it is inside and has no bit of K1
 	Load64           //
 )
 
@@ -73,6 +83,7 @@ type Warp struct {
 	Undefined, Uniform *uint64
 	Mask               uint64
 	Views              []View
+	Set                Set
 
 	Scratch [64]uint64 // for the assembly
 }

@@ -36,11 +36,9 @@ func (obj *object) watch(kind accessKind) bool {
 func (c *core) claim(obj *object, from, to uint64) {
 	for from < to {
 		h, n := c.historyAt(obj, from), min(to-from, 64-from%64)
-		written := footprint{plainWrite: arith.LowBits(uint8(n)) << (from % 64)}
-		if earlier := h.earlier[plainWrite]; earlier != nil && earlier[from%pageSize/64]&written[plainWrite] != 0 {
-			obj.readUnwatched = true
-		}
-		h.addFootprint(from%pageSize/64, &written)
+		earlier, written := &h.footprints(plainWrite)[from%pageSize/64], arith.LowBits(uint8(n))<<(from%64)
+		obj.readUnwatched = obj.readUnwatched || *earlier&written != 0
+		*earlier |= written
 		from += n
 	}
 }
@@ -73,14 +71,18 @@ func (h *pageHistory) footprintAt(i uint64) (f footprint) {
 
 func (h *pageHistory) addFootprint(i uint64, f *footprint) {
 	for kind, bits := range f {
-		if bits == 0 {
-			continue
+		if bits != 0 {
+			h.footprints(accessKind(kind))[i] |= bits
 		}
-		if h.earlier[kind] == nil {
-			h.earlier[kind] = make([]uint64, len(h.lines)*lineSize/64)
-		}
-		h.earlier[kind][i] |= bits
 	}
+}
+
+// footprints returns those of a kind that is about to get another.
+func (h *pageHistory) footprints(kind accessKind) []uint64 {
+	if h.earlier[kind] == nil {
+		h.earlier[kind] = make([]uint64, len(h.lines)*lineSize/64)
+	}
+	return h.earlier[kind]
 }
 
 // foldLines ends a block's history.

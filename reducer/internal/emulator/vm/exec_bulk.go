@@ -258,63 +258,6 @@ func scatter(data []byte, values, offsets *vector, lanes []uint8, width uint8) {
 	}
 }
 
-// storeOnce makes the whole of the usual store of a result: valid, of a word, and
-// to a writeOnce object that steers nothing. It goes by runs of neighbouring words.
-func (w *warp) storeOnce(o *Op) bool {
-	a, f := o.access, w.frame
-	obj := w.core.objects[f.vector(o.b)[w.lanes[0]]]
-	if obj == nil || obj.tracking != writeOnce || obj.consultedAt != 0 || len(a.regs) != 1 || a.polls || a.align > a.size || !a.parts[0].isWord() || a.size != a.parts[0].size() ||
-		w.mask&(f.undefined[o.a]|^obj.live) != 0 || !w.isUniform(o.b) {
-		return false
-	}
-	addresses, values, size := f.vector(o.a), f.vector(a.regs[0]), a.size
-	var starts [maxLanes + 1]uint8
-	runs, next := 0, uint64(0)
-	for i, l := range w.lanes {
-		offset := addresses[l] - obj.base
-		if offset >= obj.size&^(size-1) {
-			return false
-		}
-		if offset != next || offset%pageSize == 0 {
-			if (offset|obj.base)&(size-1) != 0 {
-				return false
-			}
-			starts[runs] = uint8(i)
-			runs++
-		}
-		next = offset + size
-	}
-	starts[runs] = uint8(len(w.lanes))
-	w.core.noteAccess(obj, a)
-	for run := range runs {
-		lanes := w.lanes[starts[run]:starts[run+1]]
-		from := addresses[lanes[0]] - obj.base
-		to := from + size*uint64(len(lanes))
-		w.core.claim(obj, from, to)
-		obj.own(from/pageSize).overwrite(from%pageSize, size, values, lanes)
-	}
-	return true
-}
-
-func (p *page) overwrite(at, size uint64, values *vector, lanes []uint8) {
-	end := at + size*uint64(len(lanes))
-	if data := p.data[at:end]; size == 4 {
-		for i, l := range lanes {
-			binary.LittleEndian.PutUint32(data[4*i:], uint32(values[l]))
-		}
-	} else {
-		for i, l := range lanes {
-			binary.LittleEndian.PutUint64(data[8*i:], values[l])
-		}
-	}
-	if p.undefined != nil {
-		clear(p.undefined[at:end])
-	}
-	if p.tags != nil {
-		clear(p.tags[at/4 : end/4])
-	}
-}
-
 var zeros vector
 
 // storeBulk stores a part that is wholly defined, if it is of a usual type.

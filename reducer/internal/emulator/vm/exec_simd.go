@@ -11,7 +11,7 @@ import (
 
 // usesSIMD is false for a block of less than a warp, and for an observed run, which stops after every op.
 func (m *machine) usesSIMD() bool {
-	return simd.Available && !m.opts.Portable && m.opts.Observer == nil && m.width >= 32 && m.width == m.target.WarpSize
+	return m.opts.Vectors != simd.None && m.opts.Observer == nil && m.width >= 32 && m.width == m.target.WarpSize
 }
 
 // vectorise gives a function's ops, and the moves on its edges, their simd forms.
@@ -67,12 +67,14 @@ func (m *machine) vectorForm(o *Op) simd.Op {
 		v.K2, v.K3 = 0x7ff<<52, 1<<52
 	case simd.OrderSingle, simd.OrderDouble:
 		v.K1, v.K2, v.K3 = o.fn(0, 1, 0), o.fn(0, 0, 0), o.fn(1, 0, 0)
+	case simd.SingleToInt: // the processor gives the lowest integer for what is out of range
+		v.K1, v.K2, v.K3 = 1<<63, 1<<31, 1
 	case simd.Load32:
 		a := o.access
-		if len(a.regs) != 1 || a.polls || a.align > a.size || !a.parts[0].isWord() || a.size != a.parts[0].size() || m.opts.Accesses != nil {
+		if len(a.regs) != 1 || a.polls || !a.parts[0].isWord() || a.size != a.parts[0].size() || m.opts.Accesses != nil {
 			return simd.Op{}
 		}
-		v.Code, v.D = simd.Load32+simd.Code(a.size/8), uint32(a.regs[0])
+		v.Code, v.D, v.K1 = simd.Load32+simd.Code(a.size/8), uint32(a.regs[0]), max(a.size, a.align)-1
 	}
 	return v
 }

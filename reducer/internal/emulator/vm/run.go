@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -53,8 +54,8 @@ type Options struct {
 	Census bool
 	// VerdictOnly saves the memory that Result.Contents needs, unless some is expected.
 	VerdictOnly bool
-	// Portable does without the processor's vector instructions. It changes no result.
-	Portable bool
+	// Vectors, unless it is 0, limits the processor's vector instructions to a set. It changes no result.
+	Vectors simd.Set
 	// Tolerance, unless it is zero, takes the place of the launch's.
 	Tolerance launch.Tolerance
 	// Suspects asks for Result.Suspects, among which poison then is. A strict launch fails at them instead.
@@ -184,6 +185,7 @@ func catch(f func()) (unknown *UnknownError) {
 func Run(ctx context.Context, l *launch.Launch, target *Target, opts Options) (*Result, error) {
 	opts.MaxSteps = min(cmp.Or(opts.MaxSteps, DefaultMaxSteps), maxSteps)
 	opts.VerdictOnly = opts.VerdictOnly && !slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.Expect != nil })
+	opts.Vectors = min(cmp.Or(opts.Vectors, simd.Widest), simd.Widest)
 	opts.Tolerance = cmp.Or(opts.Tolerance, l.Tolerance)
 	r := &runner{launch: l, target: target, opts: opts, blocks: blockCount(l, opts)}
 	o, err := r.run(ctx)

@@ -86,6 +86,7 @@ func newCore(m *machine) *core {
 		c.placeRemotes()
 	}
 	if m.usesSIMD() {
+		c.simd.Set = m.opts.Vectors
 		c.simd.RegShift, c.simd.Views = uint64(bits.TrailingZeros(uint(8*m.width))), make([]simd.View, len(m.objects))
 	}
 	c.makeWarps()
