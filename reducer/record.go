@@ -13,6 +13,8 @@ import (
 type (
 	// RecordOptions say which launches of a program to save, and where.
 	RecordOptions = record.Options
+	// RecordProgress says how far a launch has come in the emulator.
+	RecordProgress = record.Progress
 	// A RecordSummary says how a recording went.
 	RecordSummary = record.Summary
 )

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -46,7 +47,7 @@ func run(args []string) exitStatus {
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
 
 	var cli commandLine
-	parser := kong.Must(&cli, kong.Name("gpu-reduce"), kong.Vars{"version": versionText()}, kong.BindTo(ctx, (*context.Context)(nil)),
+	parser := kong.Must(&cli, kong.Name("gpu-reduce"), kong.Vars{"version": versionText()},
 		kong.Description("Shrinks a failing GPU kernel launch without losing its bug. It needs no GPU."))
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -56,7 +57,17 @@ func run(args []string) exitStatus {
 		fmt.Fprintf(os.Stderr, "gpu-reduce: %v (see gpu-reduce --help)\n", err)
 		return exitBadInput
 	}
-	return statusOf(command.Run())
+	if slices.Contains([]string{"replay", "reduce", "analyze", "record", "pack"}, command.Selected().Name) {
+		var release context.CancelFunc
+		ctx, release = withMemoryLimit(ctx)
+		defer release()
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	err = command.Run()
+	if limit, isOver := errors.AsType[memoryLimit](context.Cause(ctx)); isOver {
+		return statusOf(limit)
+	}
+	return statusOf(err)
 }
 
 func statusOf(err error) exitStatus {
@@ -65,7 +76,8 @@ func statusOf(err error) exitStatus {
 	}
 	fmt.Fprintln(os.Stderr, "gpu-reduce:", err)
 	_, lacksTool := errors.AsType[*reducer.ToolError](err)
-	if lacksTool || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	_, lacksMemory := errors.AsType[memoryLimit](err)
+	if lacksTool || lacksMemory || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return exitUnknown
 	}
 	return exitBadInput

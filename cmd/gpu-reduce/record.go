@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer"
 )
@@ -42,6 +43,12 @@ func (c *recordCommand) Run(ctx context.Context) error {
 		Dir: c.Output, NoGPU: c.NoGPU, Devices: c.Devices, Arch: c.Arch, All: c.All, Kernel: c.Kernel, Modules: c.Module,
 		Strict: c.Strict, KeepGoing: c.KeepGoing, Ignore: c.Ignore,
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
+	var pace recordingPace
+	opts.Progress = func(p reducer.RecordProgress) {
+		if line := pace.line(time.Now(), p); line != "" {
+			say("%s", line)
+		}
 	}
 	switch {
 	case len(c.Program) == 0:

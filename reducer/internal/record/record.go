@@ -56,10 +56,16 @@ type Options struct {
 	// Ignore has findings to pass over, each as KIND[@FILE[:LINE]], or as @PATH for a file of those.
 	Ignore []string
 
+	// Progress, if set, is called now and then under NoGPU, perhaps from several goroutines.
+	Progress func(Progress)
+
 	// The program's own streams. Stderr also gets our warnings.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
+
+// Progress says how far a launch has come.
+type Progress = keeper.Progress
 
 // A Summary says how a recording went.
 type Summary struct {
@@ -167,7 +173,7 @@ func Listen(ctx context.Context, socket string, opts Options, given resident.Giv
 		return nil, err
 	}
 	choice.Strict, choice.KeepGoing, choice.Ignore = opts.Strict, opts.KeepGoing, ignore
-	k := &keeper.Keeper{Choice: choice, Warnings: opts.Stderr}
+	k := &keeper.Keeper{Choice: choice, Warnings: opts.Stderr, Progress: opts.Progress}
 	s := &Server{keeper: k, started: time.Now()}
 	usesTriton := func(pid int) bool { return s.python != nil && s.python.Records(pid) }
 	start := watch.Watcher{Keeper: k, Given: given, Leaves: usesTriton}.Start

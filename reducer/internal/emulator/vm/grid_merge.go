@@ -76,7 +76,7 @@ func (c *core) mergePage(obj, from *object, index int) {
 	}
 	h, added, source := obj.history[index], from.history[index], &from.pages[index]
 	if c.machine.opts.VerdictOnly { // only a block that loses the bet could read it
-		source = &page{}
+		source.release()
 	}
 	if h == nil {
 		obj.history[index], obj.pages[index] = added, page{data: source.data, undefined: source.undefined, owned: source.owned}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -158,11 +159,31 @@ func (obj *object) own(index uint64) *page {
 	if p.owned {
 		return p
 	}
-	p.data, p.undefined, p.owned = slices.Clone(p.data), slices.Clone(p.undefined), true
-	if p.data == nil {
-		p.data = make([]byte, min(pageSize, obj.size-index*pageSize))
-	}
+	data := zeroedPage(min(pageSize, obj.size-index*pageSize))
+	copy(data, p.data)
+	p.data, p.undefined, p.owned = data, slices.Clone(p.undefined), true
 	return p
+}
+
+// sparePages has the pages that merged shares have no more use for. Left to the
+// collector, they would double the peak of a large launch.
+var sparePages sync.Pool
+
+func (p *page) release() {
+	if p.owned && len(p.data) == pageSize {
+		sparePages.Put((*[pageSize]byte)(p.data))
+	}
+	*p = page{}
+}
+
+func zeroedPage(size uint64) []byte {
+	if size == pageSize {
+		if spare, isSpare := sparePages.Get().(*[pageSize]byte); isSpare {
+			clear(spare[:])
+			return spare[:]
+		}
+	}
+	return make([]byte, size)
 }
 
 // write stores up to 8 bytes.

@@ -53,7 +53,8 @@ type Verdict struct {
 // A Keeper may be used by several goroutines.
 type Keeper struct {
 	Choice
-	Warnings io.Writer // or nil
+	Warnings io.Writer      // or nil
+	Progress func(Progress) // or nil
 
 	mu        sync.Mutex
 	verdict   Verdict
@@ -80,6 +81,22 @@ func (e *Entry) Number() int { return e.number }
 
 func (e *Entry) String() string {
 	return fmt.Sprintf("launch %d, of %s", e.number, prose.Code(gpu.SourceName(e.kernel)))
+}
+
+// Progress says that Blocks of a launch's TotalBlocks have run. Launch counts from 1.
+type Progress struct {
+	Launch              int
+	Kernel              string
+	Blocks, TotalBlocks uint64
+}
+
+// ProgressOf returns what the emulator tells of a launch's blocks, or nil.
+func (k *Keeper) ProgressOf(e *Entry) func(done, total uint64) {
+	if k.Progress == nil {
+		return nil
+	}
+	kernel := gpu.SourceName(e.kernel)
+	return func(done, total uint64) { k.Progress(Progress{e.number, kernel, done, total}) }
 }
 
 func (k *Keeper) wantsFailure() bool { return !k.All && k.Kernel == "" && k.Launch == 0 }

@@ -87,7 +87,7 @@ func (t *Trial) runOnDevice(ctx context.Context, printed *bytes.Buffer) (*launch
 func (t *Trial) run(ctx context.Context, l *launch.Launch, printed *bytes.Buffer) (*launch.Launch, *emulator.Result, error) {
 	const launchesExplored = 4 // of one kernel
 	printed.Reset()
-	opts := emulator.Options{Jobs: runtime.GOMAXPROCS(0), Output: printed, Suspects: true}
+	opts := emulator.Options{Jobs: runtime.GOMAXPROCS(0), Output: printed, Suspects: true, Progress: t.Keeper.ProgressOf(t.Entry)}
 	if t.Ordinal <= launchesExplored {
 		return emulator.RunSchedules(ctx, l, opts)
 	}
