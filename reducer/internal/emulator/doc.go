@@ -55,5 +55,7 @@
 // failure until they decide a branch or an address, or are stored as a result.
 //
 // Most loads are valid in every lane and go to one object. For those, checkBulk
-// (exec_bulk.go) gives the same answers for the whole warp at once.
+// (exec_bulk.go) gives the same answers for the whole warp at once. Where the
+// processor has vector instructions, package simd runs such loads and the
+// arithmetic between them in bursts, and leaves all that is unusual to vm.
 package emulator

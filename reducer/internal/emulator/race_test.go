@@ -71,6 +71,34 @@ func (s script) launch(t *testing.T) *launch.Launch {
 	return l
 }
 
+// Threads read a word and then write it, which is tracked by footprints alone until some other access meets theirs.
+func TestUpdatesInPlaceHideNoRace(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	racy := 0
+	for range 300 {
+		var s script
+		for i, thread := range r.Perm(twinThreads * scriptedBlocks)[:6] {
+			thread %= []int{twinThreads, twinThreads * scriptedBlocks}[i%2]
+			if !slices.ContainsFunc(s.accesses, func(a scriptedAccess) bool { return a.thread == thread }) {
+				read := scriptedAccess{thread, r.IntN(2), 248 + 4*i, 4, false}
+				s.accesses = append(s.accesses, read, scriptedAccess{thread, 2 + r.IntN(2), read.offset, 4, true})
+			}
+		}
+		stray := &s.accesses[r.IntN(len(s.accesses))]
+		stray.offset = 248 + 4*r.IntN(10)
+		got, want := run(t, s.launch(t), emulator.Options{Jobs: 1 + r.IntN(2)}).Failure() != nil, s.anyRace(func(_, _ scriptedAccess) bool { return true })
+		if got != want {
+			t.Fatalf("a race is found: %v, in %+v", got, s)
+		}
+		if want {
+			racy++
+		}
+	}
+	if racy < 75 || racy > 225 {
+		t.Errorf("%d of the scripts race, which tests little", racy)
+	}
+}
+
 func TestRacesAgreeWithTheirDefinition(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	racy := 0

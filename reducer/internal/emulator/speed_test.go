@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -165,10 +166,14 @@ func BenchmarkLifted(b *testing.B) {
 }
 
 func BenchmarkBesideNative(b *testing.B) {
-	for _, k := range nativeKernels {
+	others := []timedKernel{{"tiled_product", 256, 16}, {"tensor_product", 256, 16}, {"in_place", 2048, 256}}
+	for _, k := range slices.Concat(nativeKernels, others) {
 		b.Run(k.name, func(b *testing.B) {
-			l := k.launchOf(b, "testdata/native.c")
-			seconds, want := k.native(b)
+			l, baseline := k.launchOf(b, "testdata/native.c"), k
+			if strings.HasSuffix(k.name, "_product") {
+				baseline.name = "naive_product"
+			}
+			seconds, want := baseline.native(b)
 			var got uint32
 			for _, word := range words(run(b, l, emulator.Options{}).Contents(failure.Object{Storage: failure.Buffer, Symbol: "out"})) {
 				got = got*31 + uint32(word)

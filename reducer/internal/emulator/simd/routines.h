@@ -167,6 +167,44 @@ TEXT singleToInt<>(SB), NOSPLIT|NOFRAME, $0
 TEXT intToSingle<>(SB), NOSPLIT|NOFRAME, $0
 	LANEWISE(INT_TO_SINGLE_STEP)
 
+#define INDEX32_STEP(n, k) VPMULDQ B(n), CONST1, T0; VPADDQ A(n), T0, T0; VPADDQ C(n), T0, T0
+TEXT index32<>(SB), NOSPLIT|NOFRAME, $0
+	LANEWISE(INDEX32_STEP)
+
+#define INDEX64_STEP(n, k) MOVE B(n), T0; VPSLLVQ CONST1, T0, T0; VPADDQ A(n), T0, T0; VPADDQ C(n), T0, T0
+TEXT index64<>(SB), NOSPLIT|NOFRAME, $0
+	LANEWISE(INDEX64_STEP)
+
+TEXT threadID<>(SB), NOSPLIT|NOFRAME, $0
+	MOVQ Op_K1(SI), BX
+	SHLQ $9, BX
+	ADDQ Warp_Threads(DI), BX
+	INCQ R13
+	JMP  copy<>(SB)
+
+TEXT blockID<>(SB), NOSPLIT|NOFRAME, $0
+	MOVQ         Op_K1(SI), BX
+	VPBROADCASTD Warp_Block(DI)(BX*4), T0
+	VPSRLQ       $32, T0, T0
+	JMP          fill<>(SB)
+
+#define STOP_AT_HORIZON MOVQ Op_K3(SI), R14; CMPQ R14, Warp_Horizon(DI); JGE stop
+
+#define AGREE_STEP(n, k) XOR A(n), CONST1, T0; STOP_IF(T0, CONST2, k)
+TEXT agree<>(SB), NOSPLIT|NOFRAME, $0
+	STOP_AT_HORIZON
+	LANEWISE(AGREE_STEP)
+
+stop:
+	RET
+
+TEXT copyOnward<>(SB), NOSPLIT|NOFRAME, $0
+	STOP_AT_HORIZON
+	JMP copy<>(SB)
+
+stop:
+	RET
+
 // PLACE turns the address in R12 into a pointer, with its offset into the page in R14.
 // The View is in CX. It leaves for fail unless there are so many bytes, and they are aligned.
 #define PLACE(bytes, fail) \
@@ -224,7 +262,13 @@ DATA routines<>+248(SB)/8, $singleToInt<>(SB)
 DATA routines<>+256(SB)/8, $intToSingle<>(SB)
 DATA routines<>+264(SB)/8, $load32<>(SB)
 DATA routines<>+272(SB)/8, $load64<>(SB)
-GLOBL routines<>(SB), RODATA, $280
+DATA routines<>+280(SB)/8, $index32<>(SB)
+DATA routines<>+288(SB)/8, $index64<>(SB)
+DATA routines<>+296(SB)/8, $threadID<>(SB)
+DATA routines<>+304(SB)/8, $blockID<>(SB)
+DATA routines<>+312(SB)/8, $agree<>(SB)
+DATA routines<>+320(SB)/8, $copyOnward<>(SB)
+GLOBL routines<>(SB), RODATA, $328
 
 #define MULTIPLES(name, n) \
 	DATA name<>+8(SB)/8, $n; DATA name<>+16(SB)/8, $(2*n); DATA name<>+24(SB)/8, $(3*n); DATA name<>+32(SB)/8, $(4*n); \

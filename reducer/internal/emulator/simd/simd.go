@@ -56,6 +56,12 @@ const (
 	IntToSingle      // from 32 bits
 	Load32           // from address a in the View b; stops unless it is inside and has no bit of K1
 	Load64           //
+	Index32          // Index for a b of 32 bits, and a K1 of 31
+	Index64          // a + b<<K1 + c
+	ThreadID         // along the axis K1
+	BlockID          //
+	Agree            // nothing of use; stops unless a is K1 in the bits K2, and K3 is below the Horizon
+	CopyOnward       // a; stops unless K3 is below the Horizon
 )
 
 // An Op computes register D from registers A, B and C, none of which is D.
@@ -82,8 +88,12 @@ type Warp struct {
 	// Undefined and Uniform have a mask of lanes for each register.
 	Undefined, Uniform *uint64
 	Mask               uint64
-	Views              []View
-	Set                Set
+	Threads            *[3][64]uint64 // each lane's place in the block, by axis
+	Block              [3]uint32
+	// Horizon is the first op that a branch must not lead to without the scheduler.
+	Horizon int
+	Views   []View
+	Set     Set
 
 	Scratch [64]uint64 // for the assembly
 }

@@ -1,6 +1,10 @@
 package simd
 
-import "golang.org/x/sys/cpu"
+import (
+	"math/bits"
+
+	"golang.org/x/sys/cpu"
+)
 
 // Widest is the best Set that this machine has.
 var Widest = widest()
@@ -18,11 +22,17 @@ func widest() Set {
 // Run runs ops until one stops, as the last must, and returns how many it has
 // finished. The one that stopped may have changed its result in the active lanes.
 func Run(w *Warp, ops *Op) int {
-	if w.Set == AVX512 {
-		return runAVX512(w, ops)
+	switch {
+	case w.Set != AVX512:
+		return runAVX2(w, ops)
+	case 8*bits.OnesCount64(w.Mask) == 1<<(w.RegShift%64):
+		return runAVX512OnAll(w, ops)
 	}
-	return runAVX2(w, ops)
+	return runAVX512(w, ops)
 }
+
+//go:noescape
+func runAVX512OnAll(w *Warp, ops *Op) int
 
 //go:noescape
 func runAVX2(w *Warp, ops *Op) int

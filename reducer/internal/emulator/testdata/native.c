@@ -52,6 +52,45 @@ KERNEL(divergent_hash) {
   out[i] = h;
 }
 
+KERNEL(in_place) {
+  int i = ID(y) * n + ID(x), floor = a[i];
+  out[i] = out[i] > floor ? out[i] : floor;
+}
+
+// These give the naive product's result, and are timed beside that.
+#if defined __NVPTX__ && !defined __NVCC__
+KERNEL(tiled_product) {
+  static __attribute__((address_space(3), loader_uninitialized)) float left[16][16], right[16][16];
+  int x = __nvvm_read_ptx_sreg_tid_x(), y = __nvvm_read_ptx_sreg_tid_y(), col = ID(x), row = ID(y);
+  float sum = 0;
+  for (int tile = 0; tile < n; tile += 16) {
+    left[y][x] = a[row * n + tile + x];
+    right[y][x] = b[(tile + y) * n + col];
+    __syncthreads();
+    for (int k = 0; k < 16; k++)
+      sum += left[y][k] * right[k][x];
+    __syncthreads();
+  }
+  out[row * n + col] = sum;
+}
+
+// Two warps of each block compute 16 by 8 elements each.
+KERNEL(tensor_product) {
+  int thread = __nvvm_read_ptx_sreg_tid_y() * 16 + __nvvm_read_ptx_sreg_tid_x(), group = thread % 32 / 4, member = thread % 4;
+  int row = __nvvm_read_ptx_sreg_ctaid_y() * 16 + group, col = __nvvm_read_ptx_sreg_ctaid_x() * 16 + thread / 32 * 8;
+  if (thread >= 64)
+    return;
+  const int *upper = (const int *)a + row * n + member, *lower = upper + 8 * n, *right = (const int *)b + member * n + col + group;
+  float c[4] = {0};
+  for (int k = 0; k < n; k += 8)
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+                 : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+                 : "r"(upper[k]), "r"(lower[k]), "r"(upper[k + 4]), "r"(lower[k + 4]), "r"(right[k * n]), "r"(right[(k + 4) * n]));
+  for (int i = 0; i < 4; i++)
+    out[(row + i / 2 * 8) * n + col + 2 * member + i % 2] = c[i];
+}
+#endif
+
 #if !defined __NVPTX__ && !defined __NVCC__
 #include <stdio.h>
 #include <stdlib.h>

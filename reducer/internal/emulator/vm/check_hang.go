@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 )
 
@@ -94,18 +93,7 @@ func (w *warp) snapshot(values *carried, watch *loopWatch, lanes LaneMask) {
 // sameControl returns those of the lanes whose values are as in the snapshot.
 func (w *warp) sameControl(values *carried, watch *loopWatch, lanes LaneMask) LaneMask {
 	for i := 0; lanes != 0 && i < len(values.regs); i++ {
-		then := watch.control[i*w.core.machine.width:][:w.core.machine.width]
-		if w.frame.fn.vectorised != nil {
-			lanes &= LaneMask(simd.Same(&then[0], &w.reg(values.regs[i])[0], len(then)))
-			continue
-		}
-		var same LaneMask
-		for lane, now := range w.reg(values.regs[i])[:len(then)] {
-			if now == then[lane] {
-				same |= 1 << lane
-			}
-		}
-		lanes &= same
+		lanes &= w.sameLanes(watch.control[i*w.core.machine.width:], w.reg(values.regs[i]))
 	}
 	for i := 0; lanes != 0 && i < len(values.slots); i++ {
 		then := watch.control[(len(values.regs)+i)*w.core.machine.width:]

@@ -54,8 +54,8 @@ func (w *warp) track(o *Op, lane uint8, obj *object, offset uint64, a *access) {
 	if !obj.watch(kind) {
 		return
 	}
-	if obj.tracking == writeOnce {
-		w.core.claim(obj, offset, offset+a.size)
+	if obj.needsNoMarks() {
+		w.core.claim(obj, kind, offset, offset+a.size, false)
 		return
 	}
 	w.core.beforeTracking(obj, kind)

@@ -1,7 +1,5 @@
 package vm
 
-import "github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
-
 // Marks are too large to keep for a whole launch. So when a block ends, its
 // lines shrink to a footprint, a bit for each byte and kind of access, and memory
 // that is only ever read is not watched at all. Where that turns out to be too
@@ -13,6 +11,7 @@ type tracking uint8
 const (
 	exactly    tracking = iota // marks, for the whole launch
 	summarised                 // marks within a block, and footprints between blocks
+	updateOnce                 // footprints, as long as no byte is read twice, written twice, or used by two threads
 	writeOnce                  // footprints, as long as it is not read and no byte is written twice
 	unwatched                  // nothing, as long as it has only plain reads
 	perBlock                   // marks within a block, which has a copy of its own
@@ -21,7 +20,7 @@ const (
 // watch reports whether an access to the object must be tracked.
 func (obj *object) watch(kind accessKind) bool {
 	switch {
-	case obj.tracking == writeOnce && kind != plainWrite, obj.tracking == unwatched && kind == plainRead:
+	case obj.tracking == writeOnce && kind != plainWrite, obj.tracking == updateOnce && kind >= syncRead, obj.tracking == unwatched && kind == plainRead:
 		obj.readUnwatched = true
 		return false
 	case obj.tracking == unwatched && kind == plainWrite:
@@ -30,17 +29,6 @@ func (obj *object) watch(kind accessKind) bool {
 		obj.tracking = summarised
 	}
 	return true
-}
-
-// claim is all the tracking that a write to an object needs while that is writeOnce.
-func (c *core) claim(obj *object, from, to uint64) {
-	for from < to {
-		h, n := c.historyAt(obj, from), min(to-from, 64-from%64)
-		earlier, written := &h.footprints(plainWrite)[from%pageSize/64], arith.LowBits(uint8(n))<<(from%64)
-		obj.readUnwatched = obj.readUnwatched || *earlier&written != 0
-		*earlier |= written
-		from += n
-	}
 }
 
 // missedReads reports whether accesses that were not watched may have raced.

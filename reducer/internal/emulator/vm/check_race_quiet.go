@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
@@ -43,11 +44,15 @@ func (w *warp) loadQuietly(o *Op) bool {
 		return false
 	}
 	result := &f.reg(o.access.regs[0])[0]
-	if !w.loadFrom(obj, provenance, obj.pages[0].undefined) || w.mask&^LaneMask(simd.Same(result, &zeros[0], f.width)) != 0 {
+	shadows := obj.pages[0].undefined
+	if !obj.allDefined && obj.surveyedAt != c.lastBarrier && !c.machine.launch.BlocksMeet() { // which swap their pages
+		obj.allDefined, obj.surveyedAt = bytes.Equal(shadows, zeroPage[:len(shadows)]), c.lastBarrier
+	}
+	isDefined := obj.allDefined || w.loadFrom(obj, provenance, shadows) && w.mask&^LaneMask(simd.Same(result, &zeros[0], f.width)) == 0
+	if !isDefined || !w.loadFrom(obj, provenance, obj.pages[0].data) {
 		f.uniform[o.access.regs[0]] &^= w.mask
 		return false
 	}
-	w.loadFrom(obj, provenance, obj.pages[0].data)
 	c.noteAccess(obj, o.access)
 	if len(c.quietReads) == maxQuietReads {
 		c.markQuietReads()
@@ -60,13 +65,13 @@ func (w *warp) loadQuietly(o *Op) bool {
 }
 
 // loadFrom runs the current load on the bytes or the shadows of an object.
-func (w *warp) loadFrom(obj *object, provenance uint64, bytes []byte) bool {
+func (w *warp) loadFrom(obj *object, provenance uint64, page []byte) bool {
 	c := w.core
 	if c.quietViews == nil {
 		c.quietViews = make([]simd.View, len(c.simd.Views))
 	}
 	view := &c.quietViews[provenance]
-	view.Base, view.Size, view.Pages = obj.base, obj.size, append(view.Pages[:0], &bytes[0])
+	view.Base, view.Size, view.Pages = obj.base, obj.size, append(view.Pages[:0], &page[0])
 	ops := [2]simd.Op{w.frame.fn.vectorised[w.pc-1]}
 	c.simd.Views, c.quietViews = c.quietViews, c.simd.Views
 	done := w.burst(&ops[0], w.mask)

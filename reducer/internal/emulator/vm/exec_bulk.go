@@ -66,8 +66,8 @@ func (w *warp) allEqual(values *vector) bool {
 
 // trackBulk is track for as many lanes as plainly do not race, and returns how many that is.
 func (w *warp) trackBulk(o *Op, obj *object) (done int) {
-	if obj.tracking == writeOnce {
-		w.claimBulk(obj, o.access.size)
+	if obj.needsNoMarks() {
+		w.claimBulk(o, obj)
 		return len(w.lanes)
 	}
 	kind, size, stamp := o.access.class(), o.access.size, w.stamp(o)
@@ -92,18 +92,6 @@ func (w *warp) trackBulk(o *Op, obj *object) (done int) {
 		done += n
 	}
 	return done
-}
-
-func (w *warp) claimBulk(obj *object, size uint64) {
-	var from, to uint64
-	for _, lane := range w.lanes {
-		if offset := w.core.offsets[lane]; offset != to {
-			w.core.claim(obj, from, to)
-			from, to = offset, offset
-		}
-		to += size
-	}
-	w.core.claim(obj, from, to)
 }
 
 // harmless reports whether a mark in a line that is not exact obviously precedes a thread.

@@ -29,11 +29,11 @@ func (following LaneMask) runAt(first uint8) uint64 {
 }
 
 // storeOnce makes the whole of the usual store of a result: valid, of a word, and
-// to a writeOnce object that steers nothing.
+// to an object that needs no marks and steers no loop.
 func (w *warp) storeOnce(o *Op) bool {
 	a, f := o.access, w.frame
 	obj := w.core.objects[f.vector(o.b)[w.lanes[0]]]
-	if obj == nil || obj.tracking != writeOnce || obj.consultedAt != 0 || len(a.regs) != 1 || a.polls || a.align > a.size || !a.parts[0].isWord() || a.size != a.parts[0].size() ||
+	if obj == nil || !obj.needsNoMarks() || w.core.digests(obj) || len(a.regs) != 1 || a.polls || a.align > a.size || !a.parts[0].isWord() || a.size != a.parts[0].size() ||
 		w.mask&(f.undefined[o.a]|^obj.live) != 0 || !w.isUniform(o.b) {
 		return false
 	}
@@ -46,10 +46,11 @@ func (w *warp) storeOnce(o *Op) bool {
 		}
 	}
 	w.core.noteAccess(obj, a)
+	isOwn := w.hasLoaded(obj, size, addresses)
 	for starts := w.mask &^ following; starts != 0; starts &= starts - 1 {
 		first := starts.First()
 		offset, words := addresses[first]-obj.base, values[first:][:following.runAt(first)]
-		w.core.claim(obj, offset, offset+size*uint64(len(words)))
+		w.core.claim(obj, plainWrite, offset, offset+size*uint64(len(words)), isOwn)
 		w.overwrite(obj.own(offset/pageSize), offset%pageSize, size, words)
 	}
 	return true

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
@@ -17,9 +18,15 @@ func (m *machine) usesSIMD() bool {
 // vectorise gives a function's ops, and the moves on its edges, their simd forms.
 func (m *machine) vectorise(fn *function) {
 	fn.vectorised = make([]simd.Op, len(fn.code)+1)
+	sink := uint32(fn.regs)
+	fn.regs++
 	for pc := range fn.code {
 		o := &fn.code[pc]
-		fn.vectorised[pc] = m.vectorForm(o)
+		if o.simd == simd.Agree {
+			fn.vectorised[pc] = onwardForm(o, pc+1, sink)
+		} else {
+			fn.vectorised[pc] = m.vectorForm(o)
+		}
 		o.simd = fn.vectorised[pc].Code
 		for i, e := range o.edges {
 			for _, mv := range e.moves {
@@ -30,6 +37,21 @@ func (m *machine) vectorise(fn *function) {
 			}
 		}
 	}
+}
+
+// onwardForm lets a burst go on past a branch that takes all lanes to the next op.
+func onwardForm(branch *Op, next int, sink uint32) simd.Op {
+	i := slices.IndexFunc(branch.edges, func(e edge) bool { return e.pc == next && e.loop == nil })
+	if i < 0 || branch.guarded {
+		return simd.Op{}
+	}
+	switch moves := branch.edges[i].moves; {
+	case len(moves) == 0:
+		return simd.Op{Code: simd.Agree, D: sink, A: uint32(branch.a), K1: uint64(1 - i), K2: uint64(len(branch.edges) - 1), K3: uint64(next)}
+	case len(moves) == 1 && len(branch.edges) == 1:
+		return simd.Op{Code: simd.CopyOnward, D: uint32(moves[0].to), A: uint32(moves[0].from), K3: uint64(next)}
+	}
+	return simd.Op{}
 }
 
 func (m *machine) vectorForm(o *Op) simd.Op {
@@ -54,11 +76,18 @@ func (m *machine) vectorForm(o *Op) simd.Op {
 		} else if o.checked {
 			v.K2, v.K3 = small, v.K3|^uint64(31)
 		}
-	case simd.SignExtend, simd.Index:
+	case simd.SignExtend:
 		v.K2 = sign
-		if v.Code == simd.Index && v.K1>>32 != 0 {
+	case simd.Index:
+		switch {
+		case o.bits == 64 && bits.OnesCount64(v.K1) == 1:
+			v.Code, v.K1 = simd.Index64, uint64(bits.TrailingZeros64(v.K1))
+		case o.bits == 32 && v.K1>>31 == 0:
+			v.Code = simd.Index32
+		case v.K1>>32 != 0:
 			return simd.Op{}
 		}
+		v.K2 = sign
 	case simd.Less, simd.Min, simd.Max:
 		v.K2 = 1<<63 ^ sign*arith.Bit(o.signed)
 	case simd.AddSingle, simd.SubSingle, simd.MulSingle, simd.DivSingle, simd.FMASingle:

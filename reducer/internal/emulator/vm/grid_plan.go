@@ -6,11 +6,11 @@ import "maps"
 // whether it may run blocks side by side. It affects only the cost: an attempt
 // whose plan falls short is thrown away, and asks for a revision.
 type plan struct {
-	tracking   map[uint64]tracking        // by object; the default is unwatched
-	exactLines map[uint64]map[uint64]bool // by object
-	thorough   bool                       // watch everything, and small objects exactly
-	ordered    bool                       // run the blocks one after another
-	revisions  int
+	tracking            map[uint64]tracking        // by object; the default is unwatched
+	exactLines          map[uint64]map[uint64]bool // by object
+	thorough            bool                       // watch everything, and small objects exactly
+	ordered             bool                       // run the blocks one after another
+	attempts, revisions int
 }
 
 const (
@@ -21,6 +21,8 @@ const (
 	smallLaunch = 1024
 	// cheapRevisions is how often a plan grows by only what was missed.
 	cheapRevisions = 3
+	// freeAttempts lets an object go from unwatched by way of updateOnce to summarised.
+	freeAttempts = 2
 )
 
 func (p *plan) apply(m *machine) {
@@ -56,7 +58,14 @@ func (r *revision) set(obj *object, t tracking) {
 	}
 }
 
-func (r *revision) watch(obj *object) { r.set(obj, summarised) }
+// watch asks for the next closer tracking of an object whose accesses were missed.
+func (r *revision) watch(obj *object) {
+	if obj.tracking == writeOnce && obj.wasRead {
+		r.set(obj, updateOnce)
+	} else {
+		r.set(obj, summarised)
+	}
+}
 
 // suspect asks for the marks of a line in which blocks may race. A large object
 // gets one chance to do with just such lines.
@@ -66,21 +75,22 @@ func (r *revision) suspect(obj *object, line uint64) {
 		r.set(obj, exactly)
 		return
 	}
-	r.watch(obj)
+	r.set(obj, summarised)
 	if r.exactLines[obj.id] == nil {
 		r.exactLines[obj.id] = map[uint64]bool{}
 	}
 	r.exactLines[obj.id][line] = true
 }
 
-// revise is told whether it was the first attempt and ended in its first block, which costs too little to count.
+// revise is told whether the attempt ended in its first block. Of the first few, that costs too little to count.
 func (p *plan) revise(r *revision, early bool) {
+	p.attempts++
 	if p.tracking == nil {
 		p.tracking, p.exactLines = map[uint64]tracking{}, map[uint64]map[uint64]bool{}
 	}
 	maps.Copy(p.tracking, r.tracking)
 	maps.Copy(p.exactLines, r.exactLines)
-	if !early || r.ordered {
+	if !early || p.attempts > freeAttempts || r.ordered {
 		p.revisions++
 	}
 	p.thorough = p.revisions > cheapRevisions

@@ -81,7 +81,7 @@ func (r *runner) run(ctx context.Context) (*outcome, error) {
 		if ctx.Err() != nil || !c.revision.needed() {
 			return o, o.err
 		}
-		r.plan.revise(&c.revision, o.stoppedAt == 0 && len(r.plan.tracking) == 0)
+		r.plan.revise(&c.revision, o.stoppedAt == 0)
 	}
 }
 

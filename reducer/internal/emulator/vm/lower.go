@@ -116,6 +116,11 @@ func (b *Builder) lower() {
 		return
 	case op == ir.Phi:
 		result = b.Value(in)
+	case onlyWidensIndex(in) && b.machine.opts.Observer == nil:
+		return
+	case onlyWidensIndex(in):
+		result = b.cast()
+		b.emit(Op{exec: func(w *warp, _ *Op) { w.fuel += 2 }}) // for both ops, so that observing moves no turn's end
 	case op == ir.Call:
 		result = b.call()
 	case computesWide(in):
@@ -269,10 +274,10 @@ func (b *Builder) terminator() {
 		b.emit(Op{exec: execReturn, call: site})
 	case in.NumOperands() == 1:
 		b.observe(Done, nil)
-		b.emit(Op{exec: execJump, edges: []edge{b.edge(in.Operand(0))}})
+		b.emit(Op{exec: execJump, simd: simd.Agree, edges: []edge{b.edge(in.Operand(0))}})
 	case in.Op == ir.Br:
 		b.observe(Done, in.Operand(0))
-		b.emit(Op{exec: execBranch, a: b.operand(0)[0], edges: []edge{b.edge(in.Operand(1)), b.edge(in.Operand(2))}})
+		b.emit(Op{exec: execBranch, simd: simd.Agree, a: b.operand(0)[0], edges: []edge{b.edge(in.Operand(1)), b.edge(in.Operand(2))}})
 	case IsWide(in.Operand(0).Type()):
 		Unsupported("a switch on %s", in.Operand(0).Type())
 	default:

@@ -120,11 +120,21 @@ func (b *Builder) stackSlot(identity failure.Object, name string, size, align ui
 	return pointer
 }
 
+// onlyWidensIndex reports whether an instruction needs no op, as its users extend the sign themselves.
+func onlyWidensIndex(in *ir.Instr) bool {
+	const mostUsers = 8 // as each of them asks
+	return in.Op == ir.SExt && in.Type().Equal(ir.Int(64)) && len(in.Users()) <= mostUsers &&
+		!slices.ContainsFunc(in.Users(), func(user *ir.Instr) bool { return user.Op != ir.GetElementPtr })
+}
+
 func (b *Builder) elementPointer() []Reg {
 	in := b.Instr
 	offset, variable := b.machine.splitIndices(in.Elem, operandsOf(in)[1:])
 	address := b.scalars(in.Operand(0))
 	for _, v := range variable {
+		if wide, isInstr := v.index.(*ir.Instr); isInstr && onlyWidensIndex(wide) {
+			v.index = wide.Operand(0)
+		}
 		address = b.Elementwise(Op{exec: execIndex, simd: simd.Index, rule: anyRule, bits: b.BitsOf(v.index), imm: v.scale}, address, b.Value(v.index), []Reg{b.Constant(offset)})
 		offset = 0
 	}

@@ -1,6 +1,9 @@
 package vm
 
-import "github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+import (
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/simd"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+)
 
 // A Thread is what a builtin may see of a running thread.
 type Thread struct {
@@ -100,15 +103,9 @@ func (b *Builder) Coordinate(which gpu.Coordinate, axis int) []Reg {
 	case gpu.GridSize:
 		return []Reg{b.Constant(uint64(b.machine.launch.Grid[axis]))}
 	case gpu.BlockID:
-		return []Reg{b.compute(Op{exec: func(w *warp, o *Op) { w.broadcast(o.d, uint64(w.core.block[axis])) }})}
+		return []Reg{b.compute(Op{exec: func(w *warp, o *Op) { w.broadcast(o.d, uint64(w.core.block[axis])) }, imm: uint64(axis), simd: simd.BlockID})}
 	}
-	return []Reg{b.compute(Op{exec: execThreadID, imm: uint64(axis)})}
+	return []Reg{b.compute(Op{exec: execThreadID, imm: uint64(axis), simd: simd.ThreadID})}
 }
 
-func execThreadID(w *warp, o *Op) {
-	ids := &w.threadIDs[o.imm]
-	for lane := len(*ids); lane < w.size; lane++ {
-		*ids = append(*ids, uint64(w.thread(uint8(lane))[o.imm]))
-	}
-	copy(w.reg(o.d), *ids)
-}
+func execThreadID(w *warp, o *Op) { copy(w.reg(o.d), w.threadIDs[o.imm][:]) }

@@ -48,6 +48,8 @@ type object struct {
 	exactLines    map[uint64]bool // tracked exactly though the rest is not
 	readUnwatched bool
 	changedAt     moment // of shared memory: when it was last written
+	allDefined    bool   // of shared memory, if that has been found out
+	surveyedAt    moment // the last barrier before it was tried
 	history       []*pageHistory
 
 	writtenAt, consultedAt, polledAt era
@@ -99,6 +101,7 @@ var allOnes = bytes.Repeat([]byte{0xff}, pageSize)
 
 // forget makes n bytes of a shared or private object undefined.
 func (obj *object) forget(at, n uint64) {
+	obj.allDefined = false
 	for end := at + n; at < end; {
 		p, from := &obj.pages[at/pageSize], at%pageSize
 		to := min(from+end-at, pageSize)
@@ -196,6 +199,7 @@ func (obj *object) write(at, n uint64, c cell) {
 	}
 	obj.own(at / pageSize)
 	put(p.data[i:], n, c.bits)
+	obj.allDefined = obj.allDefined && c.undefined == 0
 	if p.undefined == nil && c.undefined != 0 {
 		p.undefined = make([]byte, len(p.data))
 	}

@@ -132,6 +132,9 @@ func (r *Result) AddSuspects(suspects []*failure.Failure, schedule uint32) {
 }
 
 func (r *Result) object(identity failure.Object) *object {
+	if identity.Storage == failure.Buffer {
+		return r.machine.buffers[identity.Symbol]
+	}
 	for _, obj := range r.machine.flat {
 		if obj.Object == identity {
 			return obj

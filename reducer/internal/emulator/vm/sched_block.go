@@ -97,7 +97,13 @@ func (c *core) makeWarps() {
 	threads, warpSize := int(c.machine.launch.Block.Count()), c.machine.target.WarpSize
 	c.warps = nil
 	for first := 0; first < threads; first += warpSize {
-		c.warps = append(c.warps, &warp{core: c, first: first, size: min(threads-first, warpSize)})
+		w := &warp{core: c, first: first, size: min(threads-first, warpSize), threadIDs: new([3][maxLanes]uint64)}
+		for lane := range uint8(w.size) {
+			for axis, id := range w.thread(lane) {
+				w.threadIDs[axis][lane] = uint64(id)
+			}
+		}
+		c.warps = append(c.warps, w)
 	}
 }
 

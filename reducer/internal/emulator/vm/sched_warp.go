@@ -74,9 +74,10 @@ type warp struct {
 	repeating        LaneMask // since the last barrier, these have come round to an earlier state
 	cycle            *stall   // in this loop
 
-	threadIDs   [3][]uint64 // by axis and lane
+	threadIDs   *[3][maxLanes]uint64 // by axis and lane
 	laneBuffer  [maxLanes]uint8
 	updatesSeen uint64 // when its first strand began polling
+	recent      recentLoads
 	asyncCopies
 	observation
 	warpOrdering
@@ -92,7 +93,7 @@ func (w *warp) thread(lane uint8) launch.Dim {
 func (w *warp) start() {
 	w.live, w.op = allLanes>>(maxLanes-w.size), nil
 	w.failed, w.pollingTurns, w.counted, w.repeating = 0, 0, false, 0
-	w.liveAtBarrier = 0
+	w.liveAtBarrier, w.recent.count = 0, 0
 	f := w.core.newFrame(w.core.machine.kernel, nil, w.live)
 	for i := 0; i < len(f.fn.params) && !f.hasKernelArgs; i++ {
 		for j, r := range f.fn.params[i] {
@@ -109,12 +110,14 @@ func (w *warp) start() {
 // turn ends only at a branch or call, so an observer sees steps in their order.
 func (w *warp) turn() bool {
 	w.fuel, w.polled = quantum, false
+	w.core.simd.Threads, w.core.simd.Block = w.threadIDs, w.core.block
 	ran := false
 	for w.fuel > 0 && w.schedule() {
 		ran = true
 		code := w.frame.fn.code
 		for w.mask != 0 {
 			if code[w.pc].simd != simd.Stop {
+				w.core.simd.Horizon = min(w.rival, w.pc+w.fuel)
 				done := w.burst(&w.frame.fn.vectorised[w.pc], w.mask)
 				w.pc, w.fuel = w.pc+done, w.fuel-done
 			}

@@ -1,5 +1,4 @@
-#include "go_asm.h"
-#include "textflag.h"
+// AVX-512, for a file that has defined PUT, which stores the lanes of T0 that a mask has.
 
 // K1 to K4 mask the four groups of a half, and K5 is a temporary.
 #define T0 Z0
@@ -33,7 +32,7 @@
 
 #define MASKS(first) KMOVQ R11, K5; KSHIFTRQ $first, K5, K1; KSHIFTRQ $(first+8), K5, K2; KSHIFTRQ $(first+16), K5, K3; KSHIFTRQ $(first+24), K5, K4
 
-#define GROUP(step, n, k) step(n, k); VMOVDQU64 T0, k, n(AX)(R12*1)
+#define GROUP(step, n, k) step(n, k); PUT(k, n(AX)(R12*1))
 #define HALF(step) GROUP(step, 0, K1); GROUP(step, 64, K2); GROUP(step, 128, K3); GROUP(step, 192, K4)
 #define LANEWISE(step) \
 	HALF(step); BTQ $0, R15; JCS upper; JMP finish<>(SB); \
@@ -42,18 +41,9 @@ upper: \
 
 #include "routines.h"
 
-// func runAVX512(w *Warp, ops *Op) int
-TEXT ·runAVX512(SB), NOSPLIT, $0-24
-	ENTER
-	MASKS(0)
-	MOVL         $1, AX
-	VPBROADCASTQ AX, ONE
-	VPXORQ       STOPS, STOPS, STOPS
-	CALL         dispatch<>(SB)
-	VZEROUPPER
-	COUNT
-	MOVQ         SI, ret+16(FP)
-	RET
+#define RUN \
+	ENTER; MASKS(0); MOVL $1, AX; VPBROADCASTQ AX, ONE; VPXORQ STOPS, STOPS, STOPS; \
+	CALL dispatch<>(SB); VZEROUPPER; COUNT
 
 TEXT dispatch<>(SB), NOSPLIT|NOFRAME, $0
 	DECODE
@@ -91,9 +81,9 @@ group: \
 	KMOVB R13, K6; TZCNTQ R13, DX; VMOVDQU64 (BX), T1; STOP_IF(T1, CONST1, K6); \
 	IMUL3Q $-size, DX, R12; ADDQ (BX)(DX*8), R12; \
 	VPBROADCASTQ R12, T2; VPADDQ T3, T2, T2; VPCMPQ $4, T1, T2, K6, K5; KORTESTB K5, K5; JNE alike; \
-	PLACE((8*size), alone); vector (R12)(R14*1), T0; \
+	PLACE((8*size), alone); vector (R12)(R14*1), T0; PREFETCHT0 128(R12)(R14*1); \
 loaded: \
-	VMOVDQU64 T0, K6, (AX); \
+	PUT(K6, (AX)); \
 next: \
 	ADDQ $64, AX; ADDQ $64, BX; SHRQ $8, R13; JNE group; \
 	INCQ R13; JMP finish<>(SB); \
