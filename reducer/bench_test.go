@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -133,26 +132,6 @@ func BenchmarkOpenMPModule(b *testing.B) {
 		b.Run(function, func(b *testing.B) {
 			benchmarkReduce(b, regionCase(b, module, function), reducer.KeepCause)
 			b.ReportMetric(float64(strings.Count(module, "\n")), "lines")
-		})
-	}
-}
-
-// BenchmarkLongKernel reduces one straight kernel without lines, whose last store overruns.
-func BenchmarkLongKernel(b *testing.B) {
-	for _, instructions := range []int{3_000, 30_000} {
-		b.Run(strconv.Itoa(instructions), func(b *testing.B) {
-			var text strings.Builder
-			text.WriteString("target triple = \"nvptx64-nvidia-cuda\"\ndeclare i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n" +
-				"define ptx_kernel void @k(ptr %out) {\n%v0 = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n%own = getelementptr i32, ptr %out, i32 %v0\n")
-			steps := instructions / 3
-			for i := range steps {
-				fmt.Fprintf(&text, "%%t%d = mul i32 %%v%[1]d, 3\n%%v%d = xor i32 %%t%[1]d, %[1]d\nstore i32 %%v%[2]d, ptr %%own\n", i, i+1)
-			}
-			fmt.Fprintf(&text, "%%next = getelementptr i32, ptr %%own, i32 1\n%%last = getelementptr i32, ptr %%next, i32 31\nstore i32 %%v%d, ptr %%last\nret void\n}\n", steps)
-			benchmarkReduce(b, writeCase(b, map[string]string{
-				"kernel.ll":   text.String(),
-				"launch.json": `{"module": "kernel.ll", "grid": 1, "block": 32, "buffers": [{"name": "out", "size": 128}], "args": [{"buffer": "out"}]}`,
-			}), reducer.KeepCause)
 		})
 	}
 }

@@ -34,7 +34,7 @@ func (s *setUp) say(format string, args ...any) {
 
 func (w *writer) main(kernel string, t *trace.Trace) string {
 	l, s := w.launch, &setUp{writer: w, starts: map[failure.Object]string{}}
-	w.taken = map[string]bool{kernel: true} // the kernel's names are out of scope
+	w.taken, w.numbered = map[string]bool{kernel: true}, map[string]int{} // the kernel's names are out of scope
 	for _, v := range w.variables {
 		w.taken[v.text] = true
 	}

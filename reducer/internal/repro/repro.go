@@ -49,11 +49,12 @@ var plainCPU = regexp.MustCompile(`^(sm_(7[5-9]|[89]\d|1\d\d)[af]?|gfx[0-9a-f]+)
 
 type writer struct {
 	dialect
-	launch *launch.Launch
-	kind   failure.Kind
-	layout *ir.Layout
-	taken  map[string]bool // names
-	err    error           // the first thing that has no source form
+	launch   *launch.Launch
+	kind     failure.Kind
+	layout   *ir.Layout
+	taken    map[string]bool // names
+	numbered map[string]int  // how many were made of a wish
+	err      error           // the first thing that has no source form
 
 	values    map[ir.Value]expression
 	variables map[string]expression // the address of each, by its symbol
@@ -76,7 +77,7 @@ func Write(ctx context.Context, l *launch.Launch, kind failure.Kind, title strin
 		return nil, err
 	}
 	w := &writer{
-		dialect: d, launch: l, kind: kind, layout: l.Module.Layout(), taken: map[string]bool{},
+		dialect: d, launch: l, kind: kind, layout: l.Module.Layout(), taken: map[string]bool{}, numbered: map[string]int{},
 		values: map[ir.Value]expression{}, variables: map[string]expression{},
 	}
 	cpu := l.Target().CPU
@@ -127,8 +128,9 @@ func (w *writer) fresh(wish string) string {
 		wish = "v" + wish
 	}
 	name := wish
-	for n := 2; w.taken[name] || slices.Contains(reserved, name); n++ {
-		name = fmt.Sprint(wish, n)
+	for w.taken[name] || slices.Contains(reserved, name) {
+		w.numbered[wish]++
+		name = fmt.Sprint(wish, w.numbered[wish]+1)
 	}
 	w.taken[name] = true
 	return name

@@ -116,11 +116,16 @@ func (e *editor) inlineAll(pick func(*ir.Func) bool) {
 }
 
 func isRecursive(m *ir.Module, f *ir.Func) bool {
-	var callees []string
-	for in := range f.Instrs() {
-		if name := in.Callee(); name != "" {
-			callees = append(callees, name)
+	called := map[string]bool{"": true}
+	for queue := []*ir.Func{f}; len(queue) > 0 && !called[f.Name]; queue = queue[1:] {
+		for in := range queue[0].Instrs() {
+			if name := in.Callee(); !called[name] {
+				called[name] = true
+				if callee := m.Func(name); callee != nil {
+					queue = append(queue, callee)
+				}
+			}
 		}
 	}
-	return m.Reachable(callees...)[f.Name]
+	return called[f.Name]
 }

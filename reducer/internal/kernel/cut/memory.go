@@ -104,11 +104,15 @@ func planBytes(best *candidate.Candidate) plan {
 	var edits []edit
 	for i, b := range l.Buffers {
 		data := onlyRead(b.Data, bufferObject(b.Name))
-		edits = append(edits, func(e *editor) { e.Launch.Buffers[i].Data = data })
+		if _, differs := data.FirstDifference(b.Data); differs { // each edit may cost a candidate
+			edits = append(edits, func(e *editor) { e.Launch.Buffers[i].Data = data })
+		}
 	}
 	for i, g := range l.Globals {
 		data := onlyRead(g.Data, failure.Object{Storage: failure.Variable, Symbol: g.Name})
-		edits = append(edits, func(e *editor) { e.Launch.Globals[i].Data = data })
+		if _, differs := data.FirstDifference(g.Data); differs {
+			edits = append(edits, func(e *editor) { e.Launch.Globals[i].Data = data })
+		}
 	}
 	for i, param := range l.Func().Params {
 		if param.Attrs.ByValue() != nil {
