@@ -15,7 +15,7 @@ import (
 func Common() vm.Table {
 	return vm.Table{}.
 		With("llvm.", general).With("llvm.", integers).With("llvm.", floats).With("llvm.", vectors).
-		With("", libc).With("", CMath())
+		With("", libc).With("", CMath()).With("", complexMath)
 }
 
 var general = vm.Table{
@@ -54,7 +54,16 @@ var libc = vm.Table{
 	"free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm": (*vm.Builder).Free,
 	"printf puts rpc_fprintf":            Zero,
 	"vprintf":                            vprintf,
-	"__assertfail __assert_fail __assert_fail_internal": Effect(func(b *vm.Builder) { b.Fail(failure.Assert, b.PointerArg(0)) }),
+	"__assertfail __assert_fail __assert_fail_internal": Effect(failAssertion),
+}
+
+// failAssertion does without the text where the optimiser has removed a handler's unused arguments.
+func failAssertion(b *vm.Builder) {
+	var text []vm.Reg
+	if b.Instr.NumArgs() > 0 && b.Instr.Arg(0).Type().Kind == ir.PointerType {
+		text = b.PointerArg(0)
+	}
+	b.Fail(failure.Assert, text)
 }
 
 // Nothing lowers a call that has no result, and no effect that the emulator models.

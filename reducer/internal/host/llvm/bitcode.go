@@ -18,10 +18,10 @@ func IsBitcode(data []byte) bool {
 
 var producerPattern = regexp.MustCompile(`^LLVM(\d+)\.`)
 
-// bitcodeVersion returns the major version of the LLVM that wrote some bitcode,
+// BitcodeVersion returns the major version of the LLVM that wrote some bitcode,
 // or 0 if it does not say. The producer is the first record of the
 // identification block, which comes first; every LLVM writes it the same way.
-func bitcodeVersion(data []byte) int {
+func BitcodeVersion(data []byte) int {
 	const (
 		wrapperOffsetAt     = 8
 		enterSubblock       = 1

@@ -62,7 +62,7 @@ func Disassemble(ctx context.Context, bitcode []byte, limit int) (string, error)
 	if os.Getenv("GPU_REDUCE_NO_TOOLS") == "1" {
 		return "", errors.New("is bitcode, and a runner without a sandbox does not start llvm-dis; give the IR as text")
 	}
-	dis, err := chooseDisassembler(Disassemblers(ctx), bitcodeVersion(bitcode))
+	dis, err := chooseDisassembler(Disassemblers(ctx), BitcodeVersion(bitcode))
 	if err != nil {
 		return "", err
 	}

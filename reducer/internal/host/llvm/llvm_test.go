@@ -97,11 +97,11 @@ func TestTheOldestDisassemblerThatFitsIsChosen(t *testing.T) {
 func TestBitcodeVersion(t *testing.T) {
 	for _, version := range []int{19, 22} {
 		wrapped := assemble(t, version, `target triple = "arm64-apple-macosx"`)
-		if got, other := bitcodeVersion(assemble(t, version, "")), bitcodeVersion(wrapped); got != version || other != version {
+		if got, other := BitcodeVersion(assemble(t, version, "")), BitcodeVersion(wrapped); got != version || other != version {
 			t.Errorf("got version %d, and in a wrapper %d", got, other)
 		}
 		for n := range 64 {
-			if got := bitcodeVersion(wrapped[:n]); got != 0 && got != version {
+			if got := BitcodeVersion(wrapped[:n]); got != 0 && got != version {
 				t.Errorf("%d bytes gave version %d", n, got)
 			}
 		}

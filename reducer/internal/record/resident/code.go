@@ -12,6 +12,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/devicertl"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/fatbin"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
@@ -111,6 +112,9 @@ func (c *Code) open(ctx context.Context, i *image) (*Unit, error) {
 	case i.unit != nil:
 	case i.code.Bitcode != nil:
 		m, err := caseio.ParseModule(ctx, "the program's device code", i.code.Bitcode)
+		if err == nil && devicertl.IsMissing(m) {
+			m, err = withRuntime(ctx, m, i.code.Bitcode)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -120,6 +124,14 @@ func (c *Code) open(ctx context.Context, i *image) (*Unit, error) {
 		i.unit = unitOfPTX(i.code.PTX)
 	}
 	return i.unit, nil
+}
+
+func withRuntime(ctx context.Context, m *ir.Module, bitcode []byte) (*ir.Module, error) {
+	linked, err := devicertl.Link(ctx, m, bitcode)
+	if err != nil {
+		return nil, err
+	}
+	return caseio.ParseModule(ctx, "the program's device code", linked)
 }
 
 // search offers the units that may define a symbol, the user's first, until one is taken.
