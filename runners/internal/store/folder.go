@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -65,6 +66,15 @@ func (f folder) Open(_ context.Context, key string) (io.ReadSeekCloser, error) {
 		return nil, withoutPath(err)
 	}
 	return file, nil
+}
+
+func (f folder) Check(context.Context) error {
+	dir := filepath.Join(f.root, probeName+"-"+rand.Text()) // two servers may be at it
+	defer func() { _ = os.RemoveAll(dir) }()
+	if err := f.write(dir, []byte(probeName)); err != nil {
+		return withoutPath(err)
+	}
+	return nil
 }
 
 func (f folder) Expire(_ context.Context, before time.Time) error {

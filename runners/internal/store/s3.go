@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,7 +57,8 @@ func NewS3(ctx context.Context, rawURL string) (Store, error) {
 // findCredentials asks a token service only if the environment names one, and never probes for it.
 func findCredentials() *credentials.Credentials {
 	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
-	if os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != "" || os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI") != "" {
+	isSet := func(name string) bool { return os.Getenv(name) != "" }
+	if slices.ContainsFunc([]string{"AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"}, isSet) {
 		providers = append(providers, &credentials.IAM{})
 	}
 	return credentials.NewChainCredentials(providers)
@@ -89,6 +91,14 @@ func (b bucket) Open(ctx context.Context, key string) (io.ReadSeekCloser, error)
 		return nil, b.withoutKey(err, key)
 	}
 	return object, nil
+}
+
+func (b bucket) Check(ctx context.Context) error {
+	_, err := b.client.PutObject(ctx, b.name, b.prefix+probeName, strings.NewReader(probeName), int64(len(probeName)), minio.PutObjectOptions{DisableMultipart: true})
+	if err == nil { // with --retention 0 the server needs no right to delete
+		_ = b.client.RemoveObject(ctx, b.name, b.prefix+probeName, minio.RemoveObjectOptions{})
+	}
+	return err
 }
 
 func (b bucket) Expire(ctx context.Context, before time.Time) error {

@@ -13,6 +13,7 @@ import (
 const (
 	layoutVersion = "v1"
 	archiveName   = "reduced.zip"
+	probeName     = "probe" // no valid key
 )
 
 // A Store is safe for concurrent use, also by several servers.
@@ -21,6 +22,8 @@ type Store interface {
 	Put(ctx context.Context, key string, archive []byte) error
 	// Open returns an archive, or an error that is fs.ErrNotExist. The key may come from a stranger.
 	Open(ctx context.Context, key string) (io.ReadSeekCloser, error)
+	// Check writes a small file and deletes it.
+	Check(ctx context.Context) error
 	// Expire deletes what was stored before a time.
 	Expire(ctx context.Context, before time.Time) error
 }

@@ -1,12 +1,19 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/tests3"
 )
@@ -39,6 +46,9 @@ func TestS3(t *testing.T) {
 		t.Errorf("a wrong secret gave %v", err)
 	}
 	server.Kill()
+	if s.Check(t.Context()) == nil {
+		t.Error("a dead server passes the check")
+	}
 	if err := s.Put(t.Context(), key, nil); err == nil || strings.Contains(err.Error(), key) {
 		t.Errorf("a dead server gave %v", err)
 	}
@@ -54,7 +64,7 @@ func TestBadS3URL(t *testing.T) {
 
 func testStore(t *testing.T, s Store) {
 	ctx := t.Context()
-	if err := errors.Join(s.Put(ctx, key, []byte("first")), s.Put(ctx, key, []byte("a zip")), s.Expire(ctx, time.Now().Add(-time.Hour))); err != nil {
+	if err := errors.Join(s.Check(ctx), s.Put(ctx, key, []byte("first")), s.Put(ctx, key, []byte("a zip")), s.Expire(ctx, time.Now().Add(-time.Hour))); err != nil {
 		t.Fatal(err)
 	}
 	file, err := s.Open(ctx, key)
@@ -81,5 +91,29 @@ func testStore(t *testing.T, s Store) {
 	}
 	if _, err := s.Open(ctx, key); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("an expired archive gave %v", err)
+	}
+}
+
+// The library would call ECS's address. This client takes every call to a server of the test's instead.
+func TestCredentialsOfAContainer(t *testing.T) {
+	var asked string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked = r.Host + r.URL.Path
+		_, _ = io.WriteString(w, `{"AccessKeyId": "task", "SecretAccessKey": "secret", "Token": "token", "Expiration": "2100-01-01T00:00:00Z"}`)
+	}))
+	defer server.Close()
+	client := &http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
+	}}}
+	for _, name := range []string{"ACCESS_KEY_ID", "ACCESS_KEY", "SECRET_ACCESS_KEY", "SECRET_KEY", "WEB_IDENTITY_TOKEN_FILE", "CONTAINER_CREDENTIALS_FULL_URI"} {
+		t.Setenv("AWS_"+name, "")
+	}
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", filepath.Join(t.TempDir(), "none"))
+	for _, c := range []struct{ uri, wantAsked, wantKey string }{{"", "", ""}, {"/v2/credentials/7", "169.254.170.2/v2/credentials/7", "task"}} {
+		t.Setenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", c.uri)
+		got, err := findCredentials().GetWithContext(&credentials.CredContext{Client: client})
+		if err != nil || asked != c.wantAsked || got.AccessKeyID != c.wantKey {
+			t.Errorf("with %q, it asked for %q and got the key %q, %v", c.uri, asked, got.AccessKeyID, err)
+		}
 	}
 }
