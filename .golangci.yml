@@ -269,6 +269,28 @@ linters:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/explain
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/history
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/record
+        issue:
+          list-mode: lax
+          files: ["**/reducer/internal/issue/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/gpu-reduce/gpu-reduce/internal/thread
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/failure
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/prose
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/host
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/cases
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/report
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/task
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/backend$
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/record$
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/issue
+        thread:
+          list-mode: lax
+          files: ["**/internal/thread/**", "!$test"]
+          deny: *ours
         reducer:
           list-mode: lax
           files: ["**/reducer/**", "!$test"]

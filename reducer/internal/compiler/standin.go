@@ -19,7 +19,10 @@ func withStandIn(t *task.Task, c *command.Command) *command.Command {
 		if toolOf(c) != standIn.Program {
 			continue
 		}
-		_, err := t.Resolve(c.Words[c.Tool():])
+		argv, err := t.Resolve(c.Words[c.Tool():])
+		if err == nil { // a runner that allows any program does not look for it
+			_, err = tool.Lookup(argv)
+		}
 		if _, missing := errors.AsType[*tool.MissingError](err); !missing {
 			break
 		}
