@@ -87,6 +87,9 @@ func (m *Machine) executor(ctx context.Context) (e worker.Executor, err error) {
 		}
 		e.Sandbox.ReadOnly = append(e.Sandbox.ReadOnly, filepath.Clean(folder))
 	}
+	if m.AllowPrograms {
+		m.offerBuildTools(&e)
+	}
 	if m.NoSandbox {
 		slog.Warn("--no-sandbox: a case that subverts a compiler can do all that this user can")
 	} else if e.Sandbox.Bubblewrap, err = sandbox.Find(ctx); err != nil {
@@ -94,6 +97,17 @@ func (m *Machine) executor(ctx context.Context) (e worker.Executor, err error) {
 		e.Policy.Unsandboxed = true
 	}
 	return e, nil
+}
+
+// offerBuildTools lets pasted programs find the programs of exposed folders, and the machine's CUDA toolkit.
+func (m *Machine) offerBuildTools(e *worker.Executor) {
+	for _, folder := range m.Expose {
+		e.Path = append(e.Path, filepath.Join(folder, "bin"))
+	}
+	if cuda, found := toolchain.FindCUDA(); found {
+		e.Path = append([]string{cuda.Bin}, e.Path...)
+		e.Sandbox.ReadOnly = append(e.Sandbox.ReadOnly, cuda.Folders()...)
+	}
 }
 
 // Do does one job on this machine, without Redis, as a runner would. A Reduced

@@ -96,7 +96,7 @@ func (q *Queue) Cancel(ctx context.Context, id string) error { return q.jobs.Can
 func (q *Queue) Status(ctx context.Context, id string) (Status, error) {
 	status, err := q.jobs.Status(ctx, id)
 	if errors.Is(err, queue.ErrNoJob) {
-		return Status{State: Failed, Message: "the job is no longer in the queue"}, nil
+		return Status{State: Failed, Message: "the job is no longer in the queue", Lost: true}, nil
 	}
 	return status, err
 }
@@ -123,6 +123,14 @@ func (q *Queue) Watch(ctx context.Context, changed func(id string)) { q.jobs.Wat
 func (q *Queue) Collect(ctx context.Context, id, key string) error {
 	return q.jobs.MoveArchive(ctx, id, func(archive []byte) error { return q.results.Put(ctx, key, archive) })
 }
+
+// Uncollected returns a Reduced job's archive while Redis still has it, or else nil.
+func (q *Queue) Uncollected(ctx context.Context, id string) ([]byte, error) {
+	return q.jobs.Archive(ctx, id)
+}
+
+// CheckStore reports why Collect could not store an archive now.
+func (q *Queue) CheckStore(ctx context.Context) error { return q.results.Check(ctx) }
 
 // OpenResult returns the archive collected under key, or an error that is
 // [io/fs.ErrNotExist]. The key may come from a stranger.

@@ -17,10 +17,10 @@ type machineFlags struct {
 	CommitToolchain string            `env:"GPU_REDUCE_COMMIT_TOOLCHAIN" placeholder:"PROGRAM" help:"Is given OWNER/NAME and a commit, and prints the bin folder of a toolchain built from it."`
 	CommitKernels   string            `env:"GPU_REDUCE_COMMIT_KERNELS" placeholder:"PROGRAM" help:"Is given the same, and prints a folder with the IR of that commit's kernels."`
 	AllowTool       []string          `env:"GPU_REDUCE_ALLOW_TOOL" placeholder:"NAME" help:"A program of the toolchains that commands may run, besides LLVM's compilers."`
-	AllowPrograms   bool              `env:"GPU_REDUCE_ALLOW_PROGRAMS" help:"Run attached host programs and loader scripts."`
+	AllowPrograms   bool              `env:"GPU_REDUCE_ALLOW_PROGRAMS" help:"Build and run the programs and loader scripts of issues, in the sandbox."`
 	NoSandbox       bool              `env:"GPU_REDUCE_NO_SANDBOX" help:"Run outside programs without bubblewrap."`
 	GPU             string            `env:"GPU_REDUCE_GPU" name:"gpu" placeholder:"NAME" help:"The GPU that jobs may use: nvidia0, renderD128, or only (default: none)."`
-	Expose          []string          `env:"GPU_REDUCE_EXPOSE" placeholder:"DIR" help:"Another folder that jobs may read, such as /opt/rocm."`
+	Expose          []string          `env:"GPU_REDUCE_EXPOSE" placeholder:"DIR" help:"Another folder that jobs may read, such as /opt/rocm. Programs find what is in its bin."`
 	Memory          byteSize          `env:"GPU_REDUCE_MEMORY" placeholder:"SIZE" help:"Memory for a job (default: 8GiB)."`
 	Disk            byteSize          `env:"GPU_REDUCE_DISK" placeholder:"SIZE" help:"Scratch space for a job, which is in memory too (default: 4GiB)."`
 	Processes       int               `env:"GPU_REDUCE_PROCESSES" placeholder:"N" help:"Processes and threads for a job (default: 1024)."`

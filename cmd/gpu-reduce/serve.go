@@ -23,7 +23,7 @@ type serveCommand struct {
 	Budget           time.Duration `env:"GPU_REDUCE_BUDGET" default:"10m" help:"Time allowed for each reduction."`
 	Store            string        `env:"GPU_REDUCE_STORE" placeholder:"URL" help:"Keep reduced cases in s3://BUCKET/PREFIX?endpoint=URL instead of --data."`
 	Retention        time.Duration `env:"GPU_REDUCE_RETENTION" default:"17520h" help:"How long reduced cases are kept (two years); 0 is for ever."`
-	UserQuota        int           `env:"GPU_REDUCE_USER_QUOTA" default:"20" help:"Unfinished requests that one user may have; 0 is any number."`
+	UserQuota        int           `env:"GPU_REDUCE_USER_QUOTA" default:"20" help:"Unfinished requests that one user may have, besides labels; 0 is any number."`
 	Lease            time.Duration `env:"GPU_REDUCE_LEASE" default:"15s" help:"How long this server may be silent before another takes its requests."`
 	logFlags
 }

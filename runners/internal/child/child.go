@@ -16,7 +16,6 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer"
 	"github.com/gpu-reduce/gpu-reduce/runners/internal/job"
 	"github.com/gpu-reduce/gpu-reduce/runners/internal/process"
-	"github.com/gpu-reduce/gpu-reduce/runners/internal/toolchain"
 )
 
 // Main does one job in the working directory. An error is a fault of ours.
@@ -73,14 +72,14 @@ func (w *work) do(ctx context.Context) (Result, error) {
 	if err := opts.Validate(); err != nil {
 		return badInput(err)
 	}
-	path, err := writeCase(w.Job.Files)
-	if err != nil {
-		return Result{}, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, w.Job.Budget)
 	defer cancel()
-	c, err := reducer.Load(ctx, path, w.Job.Command...)
+	found, err := w.find(ctx, opts)
 	w.Job.Files = nil
+	if err == nil && !found.AsReported && (w.Job.Mode != job.Replay || found.Case == nil) {
+		return w.missed(found), nil
+	}
+	c, opts := found.Case, found.Options
 	if err == nil && w.Kernels != "" {
 		c, err = c.WithKernelFrom(ctx, w.Kernels)
 	}
@@ -101,17 +100,6 @@ func (w *work) do(ctx context.Context) (Result, error) {
 		return w.deliver(ctx, reducer.Resume(ctx, c, checkpoint, opts))
 	}
 	return w.deliver(ctx, reducer.Reduce(ctx, c, opts))
-}
-
-// labelNeeded returns the label of a runner that could judge what this one could not, or "".
-func labelNeeded(cause error) string {
-	if refusal, ok := errors.AsType[*toolchain.Refusal](cause); ok {
-		return refusal.Needs
-	}
-	if errors.Is(cause, reducer.ErrProgramRefused) {
-		return job.ProgramsLabel
-	}
-	return ""
 }
 
 func (w *work) deliver(ctx context.Context, r *reducer.Result) (Result, error) {

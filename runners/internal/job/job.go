@@ -32,6 +32,8 @@ type Job struct {
 	Mode Mode   `json:"mode,omitempty"`
 	// Files are put side by side in a folder, which is the case. A single file is the case itself.
 	Files []File `json:"files"`
+	// Thread says that the one file is an issue's thread, in which reducer.Search is to find the case.
+	Thread bool `json:"thread,omitempty"`
 
 	// These are the options of the command line; empty ones have its defaults.
 	Keep     string        `json:"keep,omitempty"`
@@ -54,6 +56,8 @@ type Job struct {
 	// User is charged for the job. Jobs with the same Group count as one.
 	User  string `json:"user,omitempty"`
 	Group string `json:"group,omitempty"`
+	// OutsideQuota jobs are neither refused for their user's quota nor counted against it.
+	OutsideQuota bool `json:"outside_quota,omitempty"`
 
 	// ResultURL is where the report says that the reduced case can be fetched.
 	ResultURL string `json:"result_url,omitempty"`
@@ -118,6 +122,8 @@ func (j *Job) Check() error {
 		return fmt.Errorf("a job can reduce or replay, not %.60q", j.Mode)
 	case len(j.Files) == 0 || len(j.Files) > MaxFiles:
 		return fmt.Errorf("a job takes 1 to %d files, not %d; put them into one zip", MaxFiles, len(j.Files))
+	case j.Thread && len(j.Files) != 1:
+		return errors.New("a thread is one file")
 	case size > MaxInputBytes:
 		return fmt.Errorf("the files come to more than %d MiB; run gpu-reduce on them yourself", MaxInputBytes>>20)
 	case j.Budget <= 0:
@@ -165,6 +171,8 @@ type Status struct {
 
 	Needs        []string `json:"-"` // the labels that its runner must have
 	RunnerLabels []string `json:"-"`
+	// Lost is set, with Failed, if the queue has no record of the job. It may be submitted again.
+	Lost bool `json:"-"`
 }
 
 // Sample is the size of the best case at one moment of a reduction.

@@ -43,13 +43,13 @@ func (q *Queue) Claim(ctx context.Context, runner job.Runner, lease time.Duratio
 	for _, w := range waiting {
 		claim := &Claim{queue: q, lane: w.lane, lease: lease}
 		reply, err := takeScript.Run(ctx, q.redis, jobKeys(w.id, w.lane), jobArgs(w.id, w.lane,
-			formatVersion, rand.Text(), runner.Name, strings.Join(runner.Labels, ","), lease.Milliseconds())...).StringSlice()
+			formatVersion, threadVersion, rand.Text(), runner.Name, strings.Join(runner.Labels, ","), lease.Milliseconds())...).StringSlice()
 		switch {
 		case errors.Is(err, redis.Nil): // another runner was quicker
 		case err != nil:
 			return nil, err
 		case len(reply) == 1:
-			unreadable = fmt.Errorf("job %s is stored in format %s, and this release reads format %s", w.id, reply[0], formatVersion)
+			unreadable = fmt.Errorf("job %s is stored in format %s, and this release reads format %s", w.id, reply[0], threadVersion)
 		default:
 			claim.Attempt, err = strconv.Atoi(reply[0])
 			if err := errors.Join(err, json.Unmarshal([]byte(reply[1]), &claim.Job)); err != nil {
@@ -90,9 +90,9 @@ func (q *Queue) waitingFor(ctx context.Context, runner job.Runner) ([]waitingJob
 }
 
 var takeScript = jobScript(`
-local version, token, runner, labels, lease = unpack(ARGV, 5)
+local version, threadVersion, token, runner, labels, lease = unpack(ARGV, 4)
 if get('token') ~= token then
-  if get('v') and get('v') ~= version then return {get('v')} end
+  if get('v') and get('v') ~= version and get('v') ~= threadVersion then return {get('v')} end
   if not leaveLane() or not get('v') then return false end
   fence()
   redis.call('HSET', job, 'token', token, 'runner', runner, 'labels', labels)
@@ -128,12 +128,12 @@ func (c *Claim) Fetch(ctx context.Context) (saved Saved, err error) {
 }
 
 // fenced makes a script that runs body only for the job's latest attempt. The
-// body's own arguments begin at ARGV[6].
+// body's own arguments begin at ARGV[5].
 func fenced(body string) *redis.Script {
 	return jobScript(`
-if get('attempt') ~= ARGV[5] then
+if get('attempt') ~= ARGV[4] then
   -- This runner was cut off or paused, so the job did not kill it after all.
-  if redis.call('HDEL', job, 'lost:' .. ARGV[5]) == 1 then redis.call('HINCRBY', job, 'losses', -1) end
+  if redis.call('HDEL', job, 'lost:' .. ARGV[4]) == 1 then redis.call('HINCRBY', job, 'losses', -1) end
   return false
 end
 if get('result') then return 1 end
@@ -151,14 +151,14 @@ func (c *Claim) run(ctx context.Context, script *redis.Script, lane string, args
 }
 
 var (
-	heartbeatScript = fenced(`redis.call('ZADD', leases, now + ARGV[6], id)`)
+	heartbeatScript = fenced(`redis.call('ZADD', leases, now + ARGV[5], id)`)
 	saveScript      = fenced(`
-redis.call('HSET', job, 'samples', ARGV[6])
-if #ARGV[7] > 0 then redis.call('HSET', job, 'checkpoint', ARGV[7]) end`)
+redis.call('HSET', job, 'samples', ARGV[5])
+if #ARGV[6] > 0 then redis.call('HSET', job, 'checkpoint', ARGV[6]) end`)
 	releaseScript = fenced(`fence() wait()`)
 	finishScript  = fenced(`
-if #ARGV[7] > 0 then redis.call('HSET', job, 'archive', ARGV[7]) end
-finish(ARGV[6])`)
+if #ARGV[6] > 0 then redis.call('HSET', job, 'archive', ARGV[6]) end
+finish(ARGV[5])`)
 )
 
 // Heartbeat renews the lease.

@@ -10,6 +10,9 @@ import (
 // keeps the version; changing the meaning of one raises it.
 const formatVersion = "1"
 
+// threadVersion is that of a job whose file is a thread, which an older runner would take for a broken case.
+const threadVersion = "1.1"
+
 // The hash tag puts all keys in one cluster slot, as scripts require.
 const (
 	keyPrefix = "{gpu-reduce:queue}:"
@@ -34,11 +37,11 @@ func splitLabels(joined string) []string {
 
 // jobKeys and jobArgs are the start of what a jobScript is given.
 func jobKeys(id, lane string) []string {
-	return []string{jobKey(id), laneKey(lane), lanesKey, roundsKey, leasesKey, openKey, chargesKey}
+	return []string{jobKey(id), laneKey(lane), lanesKey, roundsKey, leasesKey, openKey, chargesKey, changesStream}
 }
 
 func jobArgs(id, lane string, more ...any) []any {
-	return append([]any{id, lane, changesStream, resultLifetime.Milliseconds()}, more...)
+	return append([]any{id, lane, resultLifetime.Milliseconds()}, more...)
 }
 
 // clock gives a script now, in milliseconds. Everyone goes by Redis's time.
@@ -47,11 +50,11 @@ local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 `
 
-// jobScript makes a script that moves one job. Its own arguments begin at ARGV[5].
+// jobScript makes a script that moves one job. Its own arguments begin at ARGV[4].
 func jobScript(body string) *redis.Script {
 	return redis.NewScript(clock + `
-local job, lane, lanes, rounds, leases, open, charges = unpack(KEYS)
-local id, laneName, changes, lifetime = unpack(ARGV, 1, 4)
+local job, lane, lanes, rounds, leases, open, charges, changes = unpack(KEYS)
+local id, laneName, lifetime = unpack(ARGV, 1, 3)
 local function announce()
   redis.call('XADD', changes, 'MAXLEN', '~', 10000, '*', 'job', id)
   redis.call('PEXPIRE', changes, lifetime)
@@ -84,6 +87,8 @@ local function finish(result)
   for i = 1, tonumber(get('files')) do redis.call('HDEL', job, 'file:' .. i) end
   redis.call('HDEL', job, 'checkpoint')
   redis.call('HSET', job, 'result', result)
+  -- Without its thread, an older server can read the job again.
+  if get('v') == '` + threadVersion + `' then redis.call('HSET', job, 'v', '` + formatVersion + `') end
   redis.call('PEXPIRE', job, lifetime)
   announce()
 end

@@ -42,7 +42,7 @@ func New(client redis.UniversalClient) *Queue { return &Queue{client} }
 // Each repository gets one job into each round of a lane, and rounds are served
 // in order. So a newcomer waits for at most two jobs of each other repository.
 var submitScript = jobScript(`
-local version, spec, repository, user, group, quota = unpack(ARGV, 5, 10)
+local version, spec, repository, user, group, quota = unpack(ARGV, 4, 9)
 if redis.call('EXISTS', job) == 1 then return 1 end
 if tonumber(quota) > 0 then
   local groups, count = {}, 0
@@ -55,8 +55,8 @@ end
 local charge, turn = user .. ' ' .. group .. ' ' .. id, laneName .. ' ' .. repository
 local present, last = unpack(redis.call('HMGET', rounds, 'present', turn))
 local round = math.max(tonumber(present or 0), tonumber(last or 0)) + 1
-redis.call('HSET', job, 'v', version, 'spec', spec, 'round', round, 'charge', charge, 'files', #ARGV - 10)
-for i = 11, #ARGV do redis.call('HSET', job, 'file:' .. (i - 10), ARGV[i]) end
+redis.call('HSET', job, 'v', version, 'spec', spec, 'round', round, 'charge', charge, 'files', #ARGV - 9)
+for i = 10, #ARGV do redis.call('HSET', job, 'file:' .. (i - 9), ARGV[i]) end
 redis.call('HSET', rounds, turn, round)
 redis.call('ZADD', charges, 0, charge)
 redis.call('ZADD', open, now, id)
@@ -73,12 +73,16 @@ func (q *Queue) Submit(ctx context.Context, j job.Job, quota int) error {
 	if err != nil {
 		return err
 	}
-	if j.User == "" {
-		quota = 0
+	charged, version := strings.ToLower(j.User), formatVersion
+	if charged == "" || j.OutsideQuota {
+		charged, quota = "", 0
+	}
+	if j.Thread {
+		version = threadVersion
 	}
 	lane := strings.Join(j.Needs(), ",")
-	args := jobArgs(j.ID, lane, formatVersion, spec, j.Repository,
-		url.QueryEscape(strings.ToLower(j.User)), url.QueryEscape(cmp.Or(j.Group, j.ID)), quota)
+	args := jobArgs(j.ID, lane, version, spec, j.Repository,
+		url.QueryEscape(charged), url.QueryEscape(cmp.Or(j.Group, j.ID)), quota)
 	for _, file := range j.Files {
 		args = append(args, file.Content)
 	}
@@ -105,8 +109,8 @@ func (q *Queue) read(ctx context.Context, id string) (r record, err error) {
 	case err != nil:
 	case r.Version == "":
 		err = ErrNoJob
-	case r.Version != formatVersion:
-		err = fmt.Errorf("job %s is stored in format %s, and this release reads format %s", id, r.Version, formatVersion)
+	case r.Version != formatVersion && r.Version != threadVersion:
+		err = fmt.Errorf("job %s is stored in format %s, and this release reads format %s", id, r.Version, threadVersion)
 	}
 	return r, err
 }
@@ -145,7 +149,7 @@ var cancelScript = jobScript(`
 if not get('v') or get('result') then return 1 end
 if get('lane') ~= laneName then return 0 end
 fence()
-finish(ARGV[5])
+finish(ARGV[4])
 return 1`)
 
 // Cancel ends a job at once, if it has not ended. Its runner finds out at the next heartbeat.
@@ -170,14 +174,20 @@ func encodeStatus(status job.Status) []byte {
 	return encoded
 }
 
+// Archive returns a job's archive, or nil if it has none or that has been moved.
+func (q *Queue) Archive(ctx context.Context, id string) ([]byte, error) {
+	archive, err := q.redis.HGet(ctx, jobKey(id), "archive").Bytes()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	}
+	return archive, err
+}
+
 // MoveArchive passes a job's archive to keep, and removes it from Redis once
 // keep has succeeded. It does nothing if the archive has been moved already.
 func (q *Queue) MoveArchive(ctx context.Context, id string, keep func([]byte) error) error {
-	archive, err := q.redis.HGet(ctx, jobKey(id), "archive").Bytes()
-	if errors.Is(err, redis.Nil) {
-		return nil
-	}
-	if err != nil {
+	archive, err := q.Archive(ctx, id)
+	if archive == nil || err != nil {
 		return err
 	}
 	if err := keep(archive); err != nil {

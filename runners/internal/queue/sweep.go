@@ -24,7 +24,7 @@ for _, id in ipairs(redis.call('ZRANGE', KEYS[2], '-inf', now - ARGV[1], 'BYSCOR
 return ids`)
 
 var sweepScript = jobScript(`
-local maxLosses, parked, maxWait, expired = unpack(ARGV, 5)
+local maxLosses, parked, maxWait, expired = unpack(ARGV, 4)
 if not get('v') then -- an operator deleted it
   redis.call('ZREM', leases, id)
   return redis.call('ZREM', open, id)

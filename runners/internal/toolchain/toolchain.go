@@ -68,8 +68,18 @@ func Folder(path string) (string, error) {
 
 var versionSuffix = regexp.MustCompile(`-(\d{1,4}(?:\.\d{1,4})*)$`)
 
+// newest stands for the version of a toolchain whose name has none.
+const newest = 1 << 30
+
+// Major returns the first number of the version in the toolchain's name, or 0.
+func (t Toolchain) Major() int {
+	if major := t.version()[0]; major != newest {
+		return major
+	}
+	return 0
+}
+
 func (t Toolchain) version() []int {
-	const newest = 1 << 30
 	suffix := versionSuffix.FindStringSubmatch(t.Name)
 	if suffix == nil {
 		return []int{newest}
@@ -103,7 +113,7 @@ func (s Set) Named(name string) (Toolchain, bool) {
 // whole prefix, which might be somebody's home.
 func (t Toolchain) Folders() []string {
 	folders := []string{t.Bin}
-	for _, name := range []string{"lib", "lib64", "libexec", "include", "share", "amdgcn", "nvvm"} {
+	for _, name := range []string{"lib", "lib64", "libexec", "include", "share", "amdgcn", "nvvm", "targets"} {
 		folders = append(folders, filepath.Join(filepath.Dir(t.Bin), name))
 	}
 	return folders

@@ -35,7 +35,9 @@ type Executor struct {
 	CommitProgram string
 	// KernelsProgram is the same for a commit's kernels.
 	KernelsProgram string
-	Cores          int
+	// Path has the folders of more programs, such as nvcc and python3. The sandbox must show them.
+	Path  []string
+	Cores int
 	// Grace is how long a child may run past its budget, or past a request to stop.
 	Grace time.Duration
 }
@@ -152,6 +154,7 @@ func (e *Executor) run(ctx context.Context, order child.Order, stop <-chan struc
 	for _, t := range slices.Backward(toolchains) {
 		command.Path, command.ReadOnly = append(command.Path, t.Bin), append(command.ReadOnly, t.Folders()...)
 	}
+	command.Path = append(command.Path, e.Path...)
 	return e.Sandbox.Run(ctx, command)
 }
 
