@@ -39,6 +39,7 @@ func (g *GitHub) Deliver(event Event) int {
 }
 
 func (g *GitHub) routeDeliveries(mux *http.ServeMux) {
+	g.route(mux, http.MethodGet, "/app", g.asApp(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, object{"id": AppID}) }))
 	g.route(mux, http.MethodGet, "/app/hook/deliveries", g.asApp(g.listDeliveries))
 	g.route(mux, http.MethodPost, "/app/hook/deliveries/{delivery_id}/attempts", g.asApp(g.redeliver))
 	// Our part of the OpenAPI description lacks this call, so it goes unchecked.
@@ -51,6 +52,10 @@ func (g *GitHub) asApp(handler http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !g.signedByApp(r) {
 			g.t.Errorf("%s is not signed by the App", r.URL)
+		}
+		if g.keyRejected {
+			writeJSON(w, http.StatusUnauthorized, object{"message": "A JSON web token could not be decoded"})
+			return
 		}
 		handler(w, r)
 	}
@@ -106,6 +111,18 @@ func (g *GitHub) Hold(operation string) (arrived <-chan struct{}, release func()
 // Delay is like Hold, but the call's reply is not lost.
 func (g *GitHub) Delay(operation string) (arrived <-chan struct{}, release func()) {
 	return g.hold(operation, Fault{harmless: true})
+}
+
+// Postpone answers the next call of an operation with 504. Its effect comes when apply is called, which waits for the call.
+func (g *GitHub) Postpone(operation string) (apply func()) {
+	late := make(chan func(), 1)
+	g.Fail(operation, Fault{Status: http.StatusGatewayTimeout, late: late})
+	return func() {
+		effect := <-late
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		effect()
+	}
 }
 
 func (g *GitHub) hold(operation string, fault Fault) (arrived <-chan struct{}, release func()) {

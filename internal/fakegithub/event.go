@@ -71,13 +71,17 @@ func (i *Issue) event(file, sender string, changes map[string]object) Event {
 	for key, fields := range changes {
 		maps.Copy(payload[key].(object), fields)
 	}
+	name, _, _ := strings.Cut(file, ".")
+	return sign(t, name, payload)
+}
+
+func sign(t testing.TB, name string, payload object) Event {
 	body, err := json.Marshal(payload)
 	if err != nil {
 		t.Fatal(err)
 	}
 	mac := hmac.New(sha256.New, []byte(WebhookSecret))
 	mac.Write(body)
-	name, _, _ := strings.Cut(file, ".")
 	return Event{Name: name, Delivery: rand.Text(), Signature: "sha256=" + hex.EncodeToString(mac.Sum(nil)), Body: body}
 }
 

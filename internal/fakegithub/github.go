@@ -56,14 +56,15 @@ type GitHub struct {
 
 	mu sync.Mutex
 	repository
-	tokens   map[string]bool
-	issues   []*Issue // issue n is at n-1
-	comments []*Comment
-	files    [][]byte
-	faults   map[string][]Fault
-	calls    map[string]int
-	webhook  func() string
-	attempts []attempt
+	tokens      map[string]bool
+	issues      []*Issue // issue n is at n-1
+	comments    []*Comment
+	files       [][]byte
+	faults      map[string][]Fault
+	calls       map[string]int
+	webhook     func() string
+	keyRejected bool
+	attempts    []attempt
 }
 
 // Start serves until the test ends.
@@ -103,7 +104,8 @@ type Fault struct {
 	AfterActing bool
 
 	wait     func()
-	harmless bool // the call succeeds after wait
+	harmless bool          // the call succeeds after wait
+	late     chan<- func() // is sent the call, to carry it out some time after the answer
 }
 
 // Fail answers the next calls of an operation with these faults. An operation
@@ -130,6 +132,13 @@ func (g *GitHub) RevokeTokens() {
 	}
 }
 
+// RejectKey says whether the App's key has been deleted.
+func (g *GitHub) RejectKey(rejected bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.keyRejected = rejected
+}
+
 // perform runs handler with the lock held, unless a fault is due.
 func (g *GitHub) perform(operation string, w http.ResponseWriter, r *http.Request, handler http.HandlerFunc) {
 	g.mu.Lock()
@@ -153,6 +162,9 @@ func (g *GitHub) perform(operation string, w http.ResponseWriter, r *http.Reques
 	if fault.AfterActing {
 		handler(httptest.NewRecorder(), r)
 	}
+	if fault.late != nil {
+		fault.late <- func() { handler(httptest.NewRecorder(), r) }
+	}
 	if fault.Status == 0 {
 		panic(http.ErrAbortHandler)
 	}
@@ -164,7 +176,12 @@ func (g *GitHub) perform(operation string, w http.ResponseWriter, r *http.Reques
 func (g *GitHub) route(mux *http.ServeMux, method, path string, handler http.HandlerFunc) {
 	item := g.spec.Paths.Value(path)
 	route := &routers.Route{Spec: g.spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)}
-	mux.HandleFunc(method+" "+apiPrefix+strings.Replace(path, "{path}", "{path...}", 1), func(w http.ResponseWriter, r *http.Request) {
+	pattern := strings.NewReplacer("{path}", "{path...}", "{base}...{head}", "{basehead}").Replace(path)
+	mux.HandleFunc(method+" "+apiPrefix+pattern, func(w http.ResponseWriter, r *http.Request) {
+		if base, head, isRange := strings.Cut(r.PathValue("basehead"), "..."); isRange {
+			r.SetPathValue("base", base)
+			r.SetPathValue("head", head)
+		}
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return // the bot was killed in mid-call

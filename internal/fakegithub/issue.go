@@ -19,11 +19,11 @@ const botLogin = "gpu-reduce[bot]"
 type Issue struct {
 	Number int
 
-	github *GitHub
-	body   string
-	labels []string
-	closed bool
-	pull   *Pull
+	github      *GitHub
+	title, body string
+	labels      []string
+	closed      bool
+	pull        *Pull
 }
 
 // Comment is a comment with its history.
@@ -46,6 +46,13 @@ func (g *GitHub) NewIssue(body string, labels ...string) *Issue {
 	defer g.mu.Unlock()
 	g.issues = append(g.issues, &Issue{Number: len(g.issues) + 1, github: g, body: body, labels: labels})
 	return g.issues[len(g.issues)-1]
+}
+
+// SetTitle gives the issue a title.
+func (i *Issue) SetTitle(title string) {
+	i.github.mu.Lock()
+	defer i.github.mu.Unlock()
+	i.title = title
 }
 
 // RemoveLabels takes all labels off.
@@ -101,7 +108,7 @@ func (i *Issue) fields() object {
 	for _, name := range i.labels {
 		labels = append(labels, object{"name": name})
 	}
-	fields := object{"number": i.Number, "state": "open", "labels": labels, "body": i.body}
+	fields := object{"number": i.Number, "state": "open", "labels": labels, "title": i.title, "body": i.body}
 	if i.closed {
 		fields["state"] = "closed"
 	}

@@ -1,6 +1,7 @@
 package fakegithub
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -9,8 +10,10 @@ import (
 // Pull makes an issue a pull request.
 type Pull struct {
 	Base, Head string
-	FromFork   bool
-	Files      []string
+	// MergeBase is where Head left the base branch, if that is not Base.
+	MergeBase string
+	FromFork  bool
+	Files     []string
 }
 
 // CheckRun is a check run as it stands.
@@ -74,6 +77,17 @@ func (i *Issue) Rerun(sender string, run CheckRun) Event {
 	})
 }
 
+// RerunAll is the event of sender pressing "Re-run all checks". As for a fork, it names no pull request.
+func (i *Issue) RerunAll(sender string) Event {
+	i.github.mu.Lock()
+	defer i.github.mu.Unlock()
+	return sign(i.github.t, "check_suite", object{
+		"action": "rerequested", "sender": user(sender), "installation": object{"id": Installation},
+		"check_suite": object{"id": 1, "head_sha": i.pull.Head, "head_branch": nil, "pull_requests": []object{}, "app": object{"id": AppID}},
+		"repository":  object{"id": RepoID, "name": Repo, "owner": user(Owner)},
+	})
+}
+
 // CheckRuns returns those of a commit, oldest first.
 func (g *GitHub) CheckRuns(commit string) []CheckRun {
 	g.mu.Lock()
@@ -111,6 +125,15 @@ func (g *GitHub) routePulls(mux *http.ServeMux) {
 			files = append(files, object{"filename": name, "status": "modified"})
 		}
 		writeJSON(w, http.StatusOK, files)
+	}))
+	g.route(mux, http.MethodGet, repo+"/compare/{base}...{head}", g.withToken(func(w http.ResponseWriter, r *http.Request) {
+		mergeBase := r.PathValue("base")
+		for _, issue := range g.issues {
+			if issue.pull != nil && issue.pull.Head == r.PathValue("head") {
+				mergeBase = cmp.Or(issue.pull.MergeBase, mergeBase)
+			}
+		}
+		writeJSON(w, http.StatusOK, object{"base_commit": object{"sha": r.PathValue("base")}, "merge_base_commit": object{"sha": mergeBase}})
 	}))
 	g.route(mux, http.MethodPost, repo+"/check-runs", g.withToken(func(w http.ResponseWriter, r *http.Request) {
 		g.checks = append(g.checks, &CheckRun{ID: len(g.checks) + 1})

@@ -33,6 +33,13 @@ func (s *step) admitPullEvent(ctx context.Context) (ledger.Outcome, error) {
 		return Ongoing, err
 	}
 	s.config.Verify = s.config.Verify && fault == nil
+	if s.issue.Number == 0 {
+		s.issue.Number, err = s.GitHub.CheckedPull(ctx, s.issue, s.request.Trigger.Commit)
+		if err != nil || s.issue.Number == 0 {
+			return ledger.Ignored, err
+		}
+		s.request.Trigger.Issue = s.issue
+	}
 	var v verifying
 	if v.role, v.allowed, err = s.sender(ctx); err != nil {
 		return Ongoing, err
@@ -67,14 +74,14 @@ func (s *step) admitVerification(ctx context.Context, v verifying) (ledger.Outco
 	if v.asked != nil && len(v.asked.Issues) > 0 {
 		run.Issues = v.asked.Issues
 	}
-	plan := &ledger.Verification{Base: pull.Base, Head: pull.Head}
+	plan := &ledger.Verification{Head: pull.Head}
 	if run.Asked || s.config.Verify {
 		named := slices.Concat(run.Issues, command.Fixes(pull.Body, s.repository()))
 		if plan.Cases, err = s.trials(ctx, named, run.Asked); err != nil {
 			return Ongoing, err
 		}
 	}
-	run.Covers = plan.Base
+	run.Covers = pull.Base
 	for _, trial := range plan.Cases {
 		run.Covers += fmt.Sprint(" ", trial.Issue)
 	}
@@ -101,6 +108,11 @@ func (s *step) admitVerification(ctx context.Context, v verifying) (ledger.Outco
 			s.request.Outbox.Show(comment.NameTheCommit(pull.Head))
 		}
 		return ledger.Held, nil
+	}
+	// The tip of the base branch may have a fix that an older branch only lacks.
+	plan.Base, err = s.GitHub.MergeBase(ctx, s.issue, pull)
+	if err != nil {
+		return Ongoing, err
 	}
 	var given command.Options
 	if v.asked != nil {
@@ -189,7 +201,7 @@ func (s *step) followVerification(ctx context.Context, plan *ledger.Verification
 	if err != nil {
 		return Ongoing, err
 	}
-	if latest.Request != s.request.ID {
+	if latest.Request != s.request.ID && latest.Request != "" { // there is none once Redis has lost its data
 		s.request.Outbox.ShowCheck(comment.SupersededCheck(plan.Head, latest.Head))
 		return ledger.Superseded, s.cancelAll(ctx, ids)
 	}

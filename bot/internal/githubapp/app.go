@@ -146,6 +146,9 @@ func IsRefusal(err error) bool {
 	return errors.Is(err, errRedirect)
 }
 
+// IsInvalid reports whether GitHub has refused a call for its content.
+func IsInvalid(err error) bool { return statusOf(err) == http.StatusUnprocessableEntity }
+
 // WebRoot returns the web host that goes with an API's: api.github.com, api.NAME.ghe.com or HOST/api/v3.
 func WebRoot(api *url.URL) url.URL {
 	root := url.URL{Scheme: api.Scheme, Host: api.Host}

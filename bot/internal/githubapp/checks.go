@@ -1,7 +1,11 @@
 package githubapp
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/google/go-github/v60/github"
 )
@@ -96,19 +100,40 @@ func (a *App) UpdateCheck(ctx context.Context, in Issue, id int64, check Check) 
 
 // FindCheck returns the id of the commit's check run with that external id, or 0, and whether it has annotations.
 func (a *App) FindCheck(ctx context.Context, in Issue, commit, externalID string) (id int64, annotated bool, err error) {
+	runs, err := a.checkRuns(ctx, in, commit)
+	for _, run := range runs {
+		if run.GetExternalID() == externalID {
+			id, annotated = run.GetID(), run.GetOutput().GetAnnotationsCount() > 0
+		}
+	}
+	return id, annotated, err
+}
+
+// CheckedPull returns the pull request for which a commit was last checked, or 0.
+func (a *App) CheckedPull(ctx context.Context, in Issue, commit string) (number int, err error) {
+	runs, err := a.checkRuns(ctx, in, commit)
+	if len(runs) == 0 {
+		return 0, err
+	}
+	return PullOf(slices.MaxFunc(runs, func(a, b *github.CheckRun) int { return cmp.Compare(a.GetID(), b.GetID()) })), err
+}
+
+// PullOf returns the number with which the external id of our check runs begins, or 0.
+func PullOf(run *github.CheckRun) int {
+	pull, _, _ := strings.Cut(run.GetExternalID(), ":")
+	number, _ := strconv.Atoi(pull)
+	return number
+}
+
+func (a *App) checkRuns(ctx context.Context, in Issue, commit string) (runs []*github.CheckRun, err error) {
 	err = a.call(in, func(client *github.Client) error {
 		list, _, err := client.Checks.ListCheckRunsForRef(ctx, in.Owner, in.Repo, commit, &github.ListCheckRunsOptions{
 			CheckName: new(CheckName), Filter: new("all"), ListOptions: github.ListOptions{PerPage: 100},
 		})
-		if err != nil {
-			return err
+		if err == nil {
+			runs = list.CheckRuns
 		}
-		for _, run := range list.CheckRuns {
-			if run.GetExternalID() == externalID {
-				id, annotated = run.GetID(), run.GetOutput().GetAnnotationsCount() > 0
-			}
-		}
-		return nil
+		return err
 	})
-	return id, annotated, err
+	return runs, err
 }

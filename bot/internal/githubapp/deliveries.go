@@ -35,6 +35,22 @@ func (a *App) asApp() (*github.Client, error) {
 	return client, nil
 }
 
+// ErrKeyRejected means that GitHub does not take the key for the App's.
+var ErrKeyRejected = errors.New("GitHub rejects the App's key; check --app-id, --private-key and this machine's clock")
+
+// CheckKey returns ErrKeyRejected, or the error that kept GitHub from saying.
+func (a *App) CheckKey(ctx context.Context) error {
+	client, err := a.asApp()
+	if err != nil {
+		return err
+	}
+	_, _, err = client.Apps.Get(ctx, "")
+	if IsRefusal(err) || statusOf(err) == http.StatusUnauthorized {
+		return ErrKeyRejected
+	}
+	return err
+}
+
 // Deliveries lists the attempts since a time, newest first.
 func (a *App) Deliveries(ctx context.Context, since time.Time) ([]Delivery, error) {
 	client, err := a.asApp()

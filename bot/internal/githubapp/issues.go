@@ -18,9 +18,9 @@ func IsBot(user *github.User) bool {
 
 // Snapshot is an issue as it stands now.
 type Snapshot struct {
-	Closed bool
-	Labels []string
-	Body   string
+	Closed      bool
+	Labels      []string
+	Title, Body string
 }
 
 // ReadIssue fetches the issue afresh.
@@ -31,7 +31,7 @@ func (a *App) ReadIssue(ctx context.Context, issue Issue) (Snapshot, error) {
 		if err != nil {
 			return err
 		}
-		snapshot = Snapshot{Closed: fresh.GetState() == "closed", Body: fresh.GetBody()}
+		snapshot = Snapshot{Closed: fresh.GetState() == "closed", Title: fresh.GetTitle(), Body: fresh.GetBody()}
 		for _, label := range fresh.Labels {
 			snapshot.Labels = append(snapshot.Labels, label.GetName())
 		}

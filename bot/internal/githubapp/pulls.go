@@ -8,9 +8,10 @@ import (
 
 // PullRequest is a pull request as it stands now.
 type PullRequest struct {
-	Closed     bool
-	Body       string
-	Base, Head string // commit ids
+	Closed bool
+	Body   string
+	// Base is a commit of the base branch, and need not be an ancestor of Head.
+	Base, Head string
 	FromFork   bool
 }
 
@@ -25,6 +26,16 @@ func (a *App) ReadPullRequest(ctx context.Context, pull Issue) (PullRequest, err
 		Closed: fresh.GetState() == "closed", Body: fresh.GetBody(), Base: fresh.GetBase().GetSHA(), Head: fresh.GetHead().GetSHA(),
 		FromFork: fresh.GetHead().GetRepo().GetID() != pull.RepoID, // a deleted fork has no repository
 	}, err
+}
+
+// MergeBase returns the commit at which a pull request's head left its base branch.
+func (a *App) MergeBase(ctx context.Context, in Issue, pull PullRequest) (commit string, err error) {
+	err = a.call(in, func(client *github.Client) error {
+		compared, _, err := client.Repositories.CompareCommits(ctx, in.Owner, in.Repo, pull.Base, pull.Head, &github.ListOptions{PerPage: 1})
+		commit = compared.GetMergeBaseCommit().GetSHA()
+		return err
+	})
+	return commit, err
 }
 
 // ChangedFiles returns the paths of the first few hundred files that a pull request adds or changes.

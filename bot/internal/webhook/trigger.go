@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/google/go-github/v60/github"
 
@@ -25,7 +23,7 @@ const (
 	Uploaded Kind = "upload"   // a labelled issue may have gained a file
 	Proposed Kind = "proposal" // a pull request was opened, or its text changed
 	Pushed   Kind = "push"     // a pull request has a new head
-	Rerun    Kind = "rerun"    // a button of our check run was pressed
+	Rerun    Kind = "rerun"    // a button of our check run, or "Re-run all checks", was pressed
 )
 
 // Trigger is an event that may ask for work, not yet authorised. It is stored as JSON.
@@ -35,6 +33,7 @@ type Trigger struct {
 	IsPull bool            `json:"is_pull,omitempty"`
 	// Sender caused the event, and need not be the author of its text.
 	Sender string `json:"sender"`
+	ByBot  bool   `json:"by_bot,omitempty"`
 
 	Labels    []string `json:"labels,omitempty"` // those added
 	CommentID int64    `json:"comment_id,omitempty"`
@@ -51,13 +50,14 @@ type event struct {
 	Comment      *github.IssueComment `json:"comment"`
 	PullRequest  *github.PullRequest  `json:"pull_request"`
 	CheckRun     *github.CheckRun     `json:"check_run"`
+	CheckSuite   *github.CheckSuite   `json:"check_suite"`
 	Repository   *github.Repository   `json:"repository"`
 	Sender       *github.User         `json:"sender"`
 	Installation *github.Installation `json:"installation"`
 }
 
 // Events are those to which the App subscribes.
-var Events = []string{"issues", "issue_comment", "pull_request", "check_run"}
+var Events = []string{"issues", "issue_comment", "pull_request", "check_run", "check_suite"}
 
 // Parse returns the trigger in a delivery to the App, or nil if there is none.
 // eventName is the X-GitHub-Event header.
@@ -78,7 +78,7 @@ func ParseEvent(eventName string, body []byte) (*Trigger, error) {
 	if err := json.Unmarshal(body, &e); err != nil {
 		return nil, fmt.Errorf("the body is not an %s event in JSON: %w", eventName, err)
 	}
-	t := &Trigger{Sender: e.Sender.GetLogin(), Issue: githubapp.Issue{
+	t := &Trigger{Sender: e.Sender.GetLogin(), ByBot: githubapp.IsBot(e.Sender), Issue: githubapp.Issue{
 		Installation: e.Installation.GetID(),
 		RepoID:       e.Repository.GetID(),
 		Owner:        e.Repository.GetOwner().GetLogin(),
@@ -87,13 +87,16 @@ func ParseEvent(eventName string, body []byte) (*Trigger, error) {
 	switch {
 	case eventName == "pull_request": // even a bot's push makes a run obsolete
 		t.fromPullRequest(&e)
-	case githubapp.IsBot(e.Sender):
 	case eventName == "check_run":
 		t.fromCheckRun(&e)
+	case eventName == "check_suite" && e.Action == "rerequested":
+		// A fork's suite names no pull request, so the number is left to be read from our check run.
+		t.Kind, t.IsPull, t.Commit = Rerun, true, e.CheckSuite.GetHeadSHA()
 	case e.Issue != nil:
 		t.fromIssue(eventName+"."+e.Action, &e)
 	}
-	if t.Kind == "" {
+	// Bots repeat what others wrote, so of their deeds on an issue only a label counts.
+	if t.Kind == "" || t.ByBot && t.Kind != Labeled && eventName != "pull_request" {
 		return nil, nil
 	}
 	return t, nil
@@ -125,9 +128,7 @@ func (t *Trigger) fromPullRequest(e *event) {
 	t.Issue.Number, t.IsPull = e.PullRequest.GetNumber(), true
 	switch e.Action {
 	case "labeled":
-		if !githubapp.IsBot(e.Sender) {
-			t.Kind, t.Labels = Labeled, []string{e.Label.GetName()}
-		}
+		t.Kind, t.Labels = Labeled, []string{e.Label.GetName()}
 	case "synchronize":
 		t.Kind, t.Commit = Pushed, e.PullRequest.GetHead().GetSHA()
 	case "opened", "reopened", "edited":
@@ -138,9 +139,8 @@ func (t *Trigger) fromPullRequest(e *event) {
 }
 
 func (t *Trigger) fromCheckRun(e *event) {
-	pull, _, _ := strings.Cut(e.CheckRun.GetExternalID(), ":")
-	number, err := strconv.Atoi(pull)
-	if err == nil && e.CheckRun.GetName() == githubapp.CheckName && (e.Action == "rerequested" || e.Action == "requested_action") {
+	number := githubapp.PullOf(e.CheckRun)
+	if number != 0 && e.CheckRun.GetName() == githubapp.CheckName && (e.Action == "rerequested" || e.Action == "requested_action") {
 		t.Kind, t.Issue.Number, t.IsPull, t.Commit = Rerun, number, true, e.CheckRun.GetHeadSHA()
 	}
 }

@@ -56,6 +56,8 @@ func TestTriggers(t *testing.T) {
 		{"check_run", "rerequested", check, onPull(Rerun)},
 		{"check_run", "requested_action", check, onPull(Rerun)},
 		{"check_run", "completed", check, nil},
+		{"check_suite", "requested", `"check_suite": {"head_sha": "abc"}`, nil},
+		{"issues", "labeled", label + `, "sender": {"login": "maintainer", "type": "Bot"}`, &Trigger{Kind: Labeled, Issue: issue, Sender: "maintainer", ByBot: true, Labels: []string{"Needs-Reduction"}}},
 		{"issues", "unlabeled", label, nil},
 		{"issues", "edited", labelled, nil},
 		{"issues", "opened", `"issue": {"body": "/reduce"}`, nil},
