@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,6 +23,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/ledger"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/redelivery"
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/spare"
 	"github.com/gpu-reduce/gpu-reduce/internal/redisclient"
 	"github.com/gpu-reduce/gpu-reduce/runners"
 )
@@ -63,8 +65,9 @@ func Serve(ctx context.Context, config Config) error {
 	requests := ledger.New(redis, lease)
 	counters := newMetrics(queue, requests)
 	book, jobs := casebook.New(redis), queueJobs{queue}
+	spares := &spare.Copies{Dir: filepath.Join(config.DataDir, "requests"), Ledger: requests, GitHub: app}
 	dispatcher := dispatch.New(dispatch.Config{
-		Ledger: requests, Queue: queue, GitHub: app,
+		Ledger: requests, Queue: queue, GitHub: app, Spares: spares,
 		Desk: &desk.Desk{
 			GitHub: app, Origins: origins, Jobs: jobs, Memory: redisMemory{requests, book}, Book: book, Wake: requests.Wake,
 			Budget: config.Budget, MaxBudget: config.MaxBudget,
@@ -73,15 +76,20 @@ func Serve(ctx context.Context, config Config) error {
 		OnRetry: counters.retries.Inc,
 		OnEnd:   func(outcome ledger.Outcome) { counters.requests.WithLabelValues(string(outcome)).Inc() },
 	})
-	web := routes{secret: config.WebhookSecret, ledger: requests, queue: queue, metrics: counters, accepted: dispatcher.Nudge}
+	web := routes{secret: config.WebhookSecret, ledger: requests, metrics: counters, accepted: dispatcher.Nudge}
+	web.readiness = &readiness{ledger: requests, queue: queue, github: app}
 	api, _ := url.Parse(config.GitHubURL) // which config.app has checked
-	web.site = site{book, jobs, config.OperatorToken, githubapp.WebRoot(api)}
+	web.site = site{book, requests, jobs, config.OperatorToken, githubapp.WebRoot(api)}
 
 	slog.Info("serving", "listen", listener.Addr().String(), "public_url", publicURL)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveHTTP(ctx, listener, web.handler()) })
 	group.Go(func() error {
 		dispatcher.Run(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		spares.Run(ctx)
 		return nil
 	})
 	group.Go(func() error {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"io"
 	"io/fs"
 	"log/slog"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/casebook"
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/ledger"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/pages"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/reduced"
 	"github.com/gpu-reduce/gpu-reduce/runners"
@@ -25,6 +27,7 @@ func pagePath(key string) string { return "/results/" + key + "/" }
 // site serves the HTML pages.
 type site struct {
 	book          *casebook.Book
+	ledger        *ledger.Ledger
 	jobs          queueJobs
 	operatorToken string
 	github        url.URL // the root of its pages
@@ -55,14 +58,14 @@ func (s site) job(ctx context.Context, key string) (*pages.Job, error) {
 	if page == nil {
 		return nil, err
 	}
-	job := &pages.Job{Issue: page.Issue, Names: page.Names, IssueURL: s.github.JoinPath(strings.Replace(page.Issue, "#", "/issues/", 1)).String()}
+	job := &pages.Job{Issue: page.Issue, Names: page.Names, IssueURL: s.issue(page.Issue).URL}
 	if job.Status, err = s.jobs.Status(ctx, page.Job); err != nil {
 		return nil, err
 	}
 	if job.Samples, err = s.jobs.Progress(ctx, page.Job); err != nil || !job.Status.State.Ended() {
 		return job, err
 	}
-	archive, err := s.jobs.archive(ctx, key)
+	archive, err := s.jobs.archive(ctx, page.Job, key)
 	if errors.Is(err, fs.ErrNotExist) {
 		return job, nil
 	}
@@ -72,6 +75,20 @@ func (s site) job(ctx context.Context, key string) (*pages.Job, error) {
 		job.Status = runners.Status{State: runners.Reduced, ReportJSON: []byte(job.Files["report.json"])}
 	}
 	return job, err
+}
+
+// openResult asks Redis only for what the store lacks, so that downloads outlast an outage of either.
+func (s site) openResult(ctx context.Context, key string) (io.ReadSeekCloser, error) {
+	archive, err := s.jobs.OpenResult(ctx, key)
+	if err == nil {
+		return archive, nil
+	}
+	asking, cancel := context.WithTimeout(ctx, redisPatience)
+	defer cancel()
+	if page, _ := s.book.Page(asking, key); page != nil {
+		return s.jobs.open(ctx, page.Job, key)
+	}
+	return nil, err
 }
 
 func writeReport(job pages.Job, w http.ResponseWriter) {
@@ -110,11 +127,33 @@ func (s site) status(w http.ResponseWriter, r *http.Request) {
 	load, loadErr := s.jobs.Load(ctx)
 	jobs, jobsErr := s.jobs.Unfinished(ctx, maxListedJobs)
 	live, runnersErr := s.jobs.Runners(ctx)
-	if err := errors.Join(loadErr, jobsErr, runnersErr); err != nil {
+	history, historyErr := s.ledger.History(ctx)
+	var ids []string
+	for _, job := range jobs {
+		ids = append(ids, ledger.RequestOf(job.ID))
+	}
+	requests, requestsErr := s.ledger.Peek(ctx, ids)
+	if err := errors.Join(loadErr, jobsErr, runnersErr, historyErr, requestsErr); err != nil {
 		unavailable(w, err)
 		return
 	}
-	pages.Status{Load: load, Jobs: jobs, Runners: live}.Write(w)
+	page := pages.Status{Load: load, Runners: live}
+	for _, job := range jobs {
+		issue := pages.Issue{Name: job.Repository}
+		if request, known := requests[ledger.RequestOf(job.ID)]; known {
+			issue = s.issue(request.Trigger.Issue.String())
+		}
+		page.Jobs = append(page.Jobs, pages.Unfinished{Summary: job, Issue: issue})
+	}
+	for _, end := range history {
+		page.History = append(page.History, pages.Ended{ID: end.Request, Issue: s.issue(end.Issue.String()), User: end.Sender, Outcome: string(end.Outcome), At: end.At})
+	}
+	page.Write(w)
+}
+
+// issue takes a name of the form OWNER/NAME#N.
+func (s site) issue(name string) pages.Issue {
+	return pages.Issue{Name: name, URL: s.github.JoinPath(strings.Replace(name, "#", "/issues/", 1)).String()}
 }
 
 func unavailable(w http.ResponseWriter, err error) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/ledger"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/webhook"
-	"github.com/gpu-reduce/gpu-reduce/runners"
 )
 
 // redisPatience lets an answer reach GitHub in time even if Redis hangs.
@@ -21,18 +20,19 @@ const redisPatience = gitHubPatience / 2
 func resultPath(key string) string { return "/results/" + key + "/reduced.zip" }
 
 type routes struct {
-	secret   string
-	ledger   *ledger.Ledger
-	queue    *runners.Queue
-	metrics  *metrics
-	accepted func()
-	site     site
+	secret    string
+	ledger    *ledger.Ledger
+	readiness *readiness
+	metrics   *metrics
+	accepted  func()
+	site      site
 }
 
 func (s routes) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /webhook", s.webhook)
 	mux.HandleFunc("GET /healthz", s.health)
+	mux.Handle("GET /readyz", s.readiness)
 	mux.Handle("GET /metrics", s.metrics.handler())
 	mux.HandleFunc("GET "+resultPath("{key}"), s.result)
 	s.site.register(mux)
@@ -104,7 +104,7 @@ func (s routes) health(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s routes) result(w http.ResponseWriter, r *http.Request) {
-	archive, err := s.queue.OpenResult(r.Context(), r.PathValue("key"))
+	archive, err := s.site.openResult(r.Context(), r.PathValue("key"))
 	if errors.Is(err, fs.ErrNotExist) {
 		http.NotFound(w, r)
 		return

@@ -29,8 +29,8 @@ spec:
             - {name: GPU_REDUCE_PRIVATE_KEY, value: /key/app.pem}
           ports:
             - {name: http, containerPort: 8080}
-          readinessProbe:
-            httpGet: {path: /healthz, port: http}
+          readinessProbe: # its answer says whether Redis, the store or the key is at fault
+            httpGet: {path: /readyz, port: http}
             timeoutSeconds: 6
           livenessProbe: # /healthz also fails with Redis, which a restart would not cure
             tcpSocket: {port: http}
@@ -47,7 +47,10 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: key, mountPath: /key, readOnly: true}
+            - {name: data, mountPath: /data}
       volumes:
+        - name: data # for the copies of open requests, which restore them if Redis loses its data
+          emptyDir: {sizeLimit: 1Gi}
         - name: key
           secret: {secretName: gpu-reduce-key}
 ---

@@ -7,11 +7,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
-	"strings"
 	"time"
 
-	"github.com/gpu-reduce/gpu-reduce/bot/internal/casebook"
-	"github.com/gpu-reduce/gpu-reduce/bot/internal/comment"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/desk"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/ledger"
@@ -48,10 +45,10 @@ func Run(ctx context.Context, d desk.Desk, machine runners.Machine, labels []str
 		}
 		return request.Outbox.Flush(writing, to)
 	}
-	err := persist(ctx, turn)
+	err := persist(ctx, request, turn)
 	if request.Outcome == desk.Ongoing && request.Plan.Reduction != nil { // the artifact is worth having even if GitHub refuses the comment
 		<-jobs.done
-		err = persist(ctx, turn)
+		err = persist(ctx, request, turn)
 	}
 	result := Result{Outcome: request.Outcome, Archive: jobs.result().archive}
 	if entry := request.Outbox.Entry(outbox.MainComment); entry != nil {
@@ -60,10 +57,10 @@ func Run(ctx context.Context, d desk.Desk, machine runners.Machine, labels []str
 	return result, err
 }
 
-func persist(ctx context.Context, try func() error) error {
+func persist(ctx context.Context, request *ledger.Request, try func() error) error {
 	for failures := 0; ; failures++ {
 		err := try()
-		if err == nil || githubapp.IsRefusal(err) || failures >= maxFailures {
+		if err == nil || githubapp.IsRefusal(err) && !request.Outbox.HasPosted() || failures >= maxFailures {
 			return err
 		}
 		delay := time.Second << failures
@@ -78,45 +75,3 @@ func persist(ctx context.Context, try func() error) error {
 		}
 	}
 }
-
-// threadMemory reads what it needs from our own comments, as a workflow keeps nothing else.
-type threadMemory struct{ github *githubapp.App }
-
-func (m threadMemory) lastOwn(ctx context.Context, issue githubapp.Issue) (body string, err error) {
-	comments, err := m.github.Comments(ctx, issue)
-	for _, c := range comments {
-		if c.ByBot && comment.IsMarked(c.Body) {
-			body = c.Body
-		}
-	}
-	return body, err
-}
-
-// IsFirst spares a thread the repetition of a complaint, or of the help that a stranger may ask for.
-func (m threadMemory) IsFirst(ctx context.Context, request *ledger.Request, subject string) (bool, error) {
-	if strings.HasPrefix(subject, desk.WaitSubject) || request.Trigger.Kind == webhook.Labeled {
-		return true, nil
-	}
-	last, err := m.lastOwn(ctx, request.Trigger.Issue)
-	saysMore := request.Trigger.Kind == webhook.Uploaded && subject != desk.NothingSubject && strings.HasPrefix(last, comment.NoCase("", true))
-	return last == "" || saysMore, err
-}
-
-// IsFirstOfLate is always true, as one workflow run knows nothing of another.
-func (threadMemory) IsFirstOfLate(context.Context, *ledger.Request, string) (bool, error) {
-	return true, nil
-}
-
-func (threadMemory) IsOpen(context.Context, string) (bool, error) {
-	return false, errors.ErrUnsupported
-}
-
-func (m threadMemory) Wait(ctx context.Context, issue githubapp.Issue) (*casebook.Wait, error) {
-	if last, err := m.lastOwn(ctx, issue); !comment.Waits(last) {
-		return nil, err
-	}
-	return &casebook.Wait{}, nil
-}
-
-// SetWait has nothing to do: the comment that follows begins or ends the wait.
-func (threadMemory) SetWait(context.Context, githubapp.Issue, casebook.Wait) error { return nil }

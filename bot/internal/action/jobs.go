@@ -68,8 +68,8 @@ func (l *localJobs) Status(context.Context, string) (runners.Status, error) {
 	return l.result().status, nil
 }
 
-func (l *localJobs) Publish(context.Context, string, string) ([]byte, error) {
-	return l.result().archive, nil
+func (l *localJobs) Publish(context.Context, string, string) (archive []byte, stored bool, err error) {
+	return l.result().archive, true, nil
 }
 
 func (l *localJobs) Runners(context.Context) ([]runners.Runner, error) {

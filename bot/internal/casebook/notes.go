@@ -11,11 +11,25 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
 )
 
-// Wait is a maintainer's request that is waiting for a file.
-type Wait struct {
-	Request string          `json:"request,omitempty"` // the one that began it
+// A Leave is a maintainer's request for a reduction, on the strength of which others can start one.
+type Leave struct {
 	Sender  string          `json:"sender"`
 	Options command.Options `json:"options"`
+	// OutsideQuota is set for a label, as a maintainer may label any number of issues.
+	OutsideQuota bool `json:"outside_quota,omitempty"`
+	// Labelled is set if the issue had the label, whose removal then ends the leave.
+	Labelled bool `json:"labelled,omitempty"`
+	// Invitations counts the comments that have asked for another try. After one, only /reduce starts a job.
+	Invitations int `json:"invitations,omitempty"`
+}
+
+// MaxInvitations is how often one leave lets others try again.
+const MaxInvitations = 3
+
+// Wait is a leave that is waiting for a file.
+type Wait struct {
+	Request string `json:"request,omitempty"` // the one that began it
+	Leave
 	// EndedBy is the request that found a file. Its own retries must still see the wait.
 	EndedBy string `json:"ended_by,omitempty"`
 }

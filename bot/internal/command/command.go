@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/markdown"
+	"github.com/gpu-reduce/gpu-reduce/internal/thread"
 )
 
 const word = "/reduce"
@@ -118,7 +119,7 @@ func (p *parser) take() (next string) {
 func (p *parser) parse() *Command {
 	p.verb()
 	// Once a sentence has begun, "keep" is a word like any other.
-	for inSentence := false; len(p.rest) > 0; {
+	for inSentence := false; len(p.rest) > 0 && !p.atCompiler(); {
 		next := p.take()
 		if next == "--" { // a dash in a sentence
 			break
@@ -129,6 +130,14 @@ func (p *parser) parse() *Command {
 		p.command.Mistake = &Mistake{p.problem, strings.Join(p.meant, " ")}
 	}
 	return &p.command
+}
+
+// atCompiler reports whether the rest of the line is a compiler's command, whose flags are not ours.
+func (p *parser) atCompiler() bool {
+	const enough = 4
+	rest := strings.Trim(strings.Join(p.rest[:min(len(p.rest), enough)], " "), "`")
+	first, _, _ := strings.Cut(rest, " ")
+	return first != "" && !strings.Contains(first, "=") && thread.Typed(rest) == rest
 }
 
 func (p *parser) verb() {

@@ -11,7 +11,7 @@ const maxRows = 50
 
 // Bisecting is the comment while the replays run.
 func Bisecting(toolchains []string, waiting *Waiting) string {
-	return fmt.Sprintf("The reduced case is being replayed with %s.%s This comment will show the result.", list(toolchains), waiting)
+	return fmt.Sprintf("The reduced case is being replayed with %s.%s %s", list(toolchains), waiting, willShow)
 }
 
 // Bisected names the first bad toolchain of each family.

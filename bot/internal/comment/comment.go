@@ -7,17 +7,22 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/casebook"
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/intake"
 	"github.com/gpu-reduce/gpu-reduce/runners"
 )
 
 // maxBytes leaves room for the mark within GitHub's 65,536.
 const maxBytes = 65_300
 
-const tryAgain = "then comment `/reduce`."
+const (
+	tryAgain = "then comment `/reduce`."
+	willShow = "This comment will show the result."
+)
 
 // Job is a reduction at any stage.
 type Job struct {
 	Names   []string // of its files
+	Unread  []intake.Unread
 	Status  runners.Status
 	Waiting *Waiting
 	// ResultURL is the one link that the report may have. PageURL may be empty.
@@ -50,28 +55,57 @@ func (j Job) Comment() string {
 	}
 	switch status := j.Status; status.State {
 	case runners.Queued:
-		return fmt.Sprintf("Reduction of %s is queued.%s This comment will show the result.%s", files, j.Waiting, page)
+		return fmt.Sprintf("Reduction of %s is queued.%s %s%s", files, j.Waiting, willShow, page)
 	case runners.Running:
 		where := ""
 		if len(status.RunnerLabels) > 0 {
 			where = " on a runner with " + list(status.RunnerLabels)
 		}
-		return fmt.Sprintf("Reduction of %s is running%s. This comment will show the result.%s", files, where, page)
+		return fmt.Sprintf("Reduction of %s is running%s. %s%s", files, where, willShow, page)
 	case runners.NotReduced:
-		return j.report(fmt.Sprintf("<sub>From %s.</sub>", files))
+		return j.report(paragraphs(unread(j.Unread), "To try again, add what is missing, such as the exact input, command or version, "+tryAgain, fmt.Sprintf("<sub>From %s.</sub>", files)))
 	case runners.Reduced:
-		return j.report(fmt.Sprintf("<sub>From %s.%s</sub>", files, page))
+		return j.report(paragraphs(folded(unread(j.Unread)), fmt.Sprintf("<sub>From %s.%s</sub>", files, page)))
 	case runners.BadInput:
-		return fmt.Sprintf("%s cannot be reduced as it is:\n\n%s\n\nAttach a corrected case, %s", files, codeBlock(status.Message), tryAgain)
+		return paragraphs(files+" cannot be reduced as it is:", codeBlock(status.Message), unread(j.Unread), "Attach a corrected case, "+tryAgain)
 	case runners.Cancelled:
 		return fmt.Sprintf("Reduction of %s was cancelled.", files)
 	case runners.Parked:
 		return fmt.Sprintf("Reduction of %s is parked:\n\n%s\n\nAsk the bot's operator to look at the runners' logs, %s", files, codeBlock(status.Message), tryAgain)
 	default:
 		return fmt.Sprintf("gpu-reduce itself failed on %s, which says nothing about the case:\n\n%s\n\n"+
-			"The operator's log has the details. Comment `/reduce` to try again.", files, codeBlock(status.Message))
+			"The operator's log has the details. Wait a while, %s", files, codeBlock(status.Message), tryAgain)
 	}
 }
+
+// Invites reports whether the job's comment asks for another /reduce.
+func (j Job) Invites() bool {
+	return j.Status.State.Ended() && j.Status.State != runners.Reduced && j.Status.State != runners.Cancelled
+}
+
+// Brief returns what to say of a job that has ended if GitHub rejects its comment, or else "". It quotes nothing.
+func (j Job) Brief() string {
+	if !j.Status.State.Ended() {
+		return ""
+	}
+	text := "The case was not reduced. GitHub did not accept the report as a comment."
+	if j.Status.State == runners.Reduced {
+		text = "The case was reduced. GitHub did not accept the report as a comment, but " + link("the reduced case", j.ResultURL) + " holds it."
+	}
+	if j.PageURL != "" {
+		text += " " + link("Job page", j.PageURL) + "."
+	}
+	return text
+}
+
+// IsUnfinished reports whether a comment of ours promises a result.
+func IsUnfinished(body string) bool {
+	first, _, _ := strings.Cut(body, "\n")
+	return strings.Contains(first, willShow)
+}
+
+// Invites reports whether a comment of ours asks for another /reduce.
+func Invites(body string) bool { return strings.Contains(body, tryAgain) }
 
 // report puts the duplicates under the report's first sentence. The reducer quotes
 // what came from the case, but it ran beside a stranger's files, so that is checked.

@@ -15,6 +15,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/attachment"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/casebook"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/command"
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/intake"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/verdict"
 	"github.com/gpu-reduce/gpu-reduce/runners"
 )
@@ -40,7 +41,7 @@ func commentsQuoting(text string) []string {
 	other := failure
 	other.Signature += "'"
 	comments := []string{
-		NoCase("x"+text, true), Refused(text), ForMistake(command.Mistake{Meant: text}), ForConfig(errors.New(text)),
+		NoCase(intake.NoCaseError{Uncommanded: "x" + text, Unread: []intake.Unread{{Name: text}}}, true), Refused(text), ForMistake(command.Mistake{Meant: text}), ForConfig(errors.New(text)),
 		Help(text, time.Minute, time.Hour, true), NameTheCommit(text), Bisecting([]string{text}, waiting), PendingCheck(text, text, 1, waiting).Summary,
 	}
 	for _, state := range []runners.State{runners.Queued, runners.Running, runners.Reduced, runners.NotReduced, runners.BadInput, runners.Failed, runners.Parked, runners.Cancelled} {

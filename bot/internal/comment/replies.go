@@ -7,11 +7,14 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/attachment"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/command"
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/intake"
 )
 
 // The replies that quote nothing.
 const (
 	NothingToCancel = "Nothing is running here that you can cancel."
+	CancelledEarly  = "The request was cancelled before its job had started."
+	NoLongerWaiting = "Cancelled: a file that is added now will not start a reduction."
 	NotAPullRequest = "`/reduce verify` works on a pull request. To try this issue's case with other compilers, comment `/reduce bisect`."
 	NothingToVerify = "There is no stored case to verify. Have the issue reduced first, and name it in the description (`Fixes #N`) or in the command (`/reduce verify #N`)."
 
@@ -21,23 +24,30 @@ const (
 	BisectionCancelled = "The bisection was cancelled."
 )
 
+// TooManyFiles answers a post that is over the limit.
+var TooManyFiles = fmt.Sprintf("No job was started: a case may have %d files, and this one has more. Put them into one zip, %s", intake.MaxFiles, tryAgain)
+
+// NeedsRole answers someone whom we asked for another /reduce, when no maintainer's request covers it any more.
+func NeedsRole(role string) string {
+	return fmt.Sprintf("Nothing was started. Another try now needs someone with the %s role, who can comment `/reduce`.", inlineCode(role))
+}
+
 const willStart = "and the reduction starts by itself."
 
-// NoCase answers a request on an issue with nothing to reduce. uncommanded names
-// an input that lacks its command, if there is one. waiting says that a file will start the job.
-func NoCase(uncommanded string, waiting bool) string {
+// NoCase answers a request on an issue with nothing to reduce. waiting says that a file will start the job.
+func NoCase(none intake.NoCaseError, waiting bool) string {
 	then := tryAgain
 	if waiting {
 		then = willStart
 	}
-	if uncommanded != "" {
-		return fmt.Sprintf("There is no case to reduce here: %s lacks the command that fails. "+
-			"Post that in a code block, as in `llc -mcpu=gfx90a input.ll`, %s", inlineCode(uncommanded), then)
+	if none.Uncommanded != "" {
+		return paragraphs(fmt.Sprintf("There is no case to reduce here: %s lacks the command that fails. "+
+			"Post that in a code block, as in `llc -mcpu=gfx90a input.ll`, %s", inlineCode(none.Uncommanded), then), unread(none.Unread))
 	}
-	return "There is no case to reduce here.\n\n" +
-		"- For a kernel that fails, record it with `gpu-reduce record -o case -- ./program`, and pack it with `gpu-reduce pack case -o case.zip`.\n" +
-		"- For a compiler that crashes, take its input and command, or the two files that clang names.\n\n" +
-		"Attach the files, " + then
+	return paragraphs("There is no case to reduce here.", unread(none.Unread),
+		"- For a kernel that fails, paste a whole program. Or record it with `gpu-reduce record -o case -- ./program`, and pack it with `gpu-reduce pack case -o case.zip`.\n"+
+			"- For a compiler that crashes, take its input and command, or the two files that clang names.",
+		"Attach the files, "+then)
 }
 
 // Waits reports whether a comment of ours leaves the issue waiting for a file.
@@ -58,7 +68,7 @@ func ForDownload(err *attachment.Error) string {
 			"the permission to read its contents. Correct the link, " + tryAgain
 	case attachment.TooLarge:
 		return fmt.Sprintf("%s is too large. An attachment may have %d MiB, and files in this repository or its releases 100 MiB together. "+
-			"For more, run `gpu-reduce reduce` yourself, and attach the result.", file, attachment.MaxBytes>>20)
+			"For more, run `gpu-reduce reduce` yourself, attach the result, %s", file, attachment.MaxBytes>>20, tryAgain)
 	case attachment.ForeignRedirect:
 		return file + " could not be downloaded: its link leads on to a host that is not allowed. " +
 			"Ask the bot's operator to add that host with `--attachment-origin`, " + tryAgain
@@ -108,7 +118,7 @@ func verifyCommand(head string) string { return inlineCode("/reduce verify " + h
 
 // Help lists the commands.
 func Help(label string, budget, maxBudget time.Duration, hasServer bool) string {
-	rows := []string{"| Command | Effect |", "| --- | --- |", "| `/reduce` | Reduces the newest case in this thread |"}
+	rows := []string{"| Command | Effect |", "| --- | --- |", "| `/reduce` | Finds and reduces the failure that this thread reports. A command below it is tried first |"}
 	if hasServer {
 		rows = append(rows,
 			"| `/reduce cancel` | Stops the jobs here |",
@@ -118,7 +128,7 @@ func Help(label string, budget, maxBudget time.Duration, hasServer bool) string 
 	return paragraphs(strings.Join(rows, "\n"),
 		fmt.Sprintf("`/reduce` takes `keep=cause|site`, `property=P`, `toolchain=NAME`, `gpu=LABEL` and `budget=TIME` (%s unless you say, %s at most). "+
 			"The label %s does the same with the defaults.", duration(budget), duration(maxBudget), inlineCode(label)),
-		"A case is an archive from `gpu-reduce pack`, clang's crash files, or IR with a `RUN:` line or its command.")
+		"A case is an archive from `gpu-reduce pack`, clang's crash files, IR or source with its command, or a whole CUDA, HIP, OpenMP or Triton program.")
 }
 
 // duration writes 10m for 10m0s.

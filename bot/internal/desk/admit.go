@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/casebook"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/command"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/comment"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
@@ -46,7 +47,11 @@ func (s *step) readConfig(ctx context.Context) (fault, err error) {
 // sender returns the role of the event's sender, and whether they may start work.
 func (s *step) sender(ctx context.Context) (role githubapp.Role, allowed bool, err error) {
 	login := s.request.Trigger.Sender
-	role, err = s.GitHub.RoleOf(ctx, s.issue, login)
+	if s.request.Trigger.ByBot && s.kind == webhook.Labeled {
+		role = githubapp.Triage // an App has no role, and GitHub lets it add labels only with that much permission
+	} else {
+		role, err = s.GitHub.RoleOf(ctx, s.issue, login)
+	}
 	allowed = role >= s.config.Allow || repoconfig.Lists(s.config.Users, login)
 	return role, allowed && !repoconfig.Lists(s.config.Ignore, login), err
 }
@@ -68,17 +73,20 @@ func (s *step) admitAsked(ctx context.Context) (ledger.Outcome, error) {
 		return Ongoing, err
 	case !allowed && asked != nil && asked.Verb == command.Help: // once, or anyone could use up our writes
 		return s.replyOnce(ctx, "help", ledger.Answered, s.help())
-	case !allowed && asked != nil && asked.Verb == command.Reduce: // it may come with the file that is waited for
-		if outcome, err := s.admitUpload(ctx); outcome != ledger.Ignored || err != nil {
-			return outcome, err
-		}
-		return ledger.Unauthorized, nil
+	case !allowed && asked != nil && asked.Verb == command.Reduce:
+		return s.admitReporter(ctx, asked)
 	case !allowed:
 		return ledger.Unauthorized, nil
+	}
+	switch cancelled, err := s.isCancelled(ctx); {
+	case err != nil:
+		return Ongoing, err
+	case cancelled:
+		return s.endCancelled(ctx)
 	case asked == nil && fault != nil:
 		return s.replyOnce(ctx, "settings: "+fault.Error(), ledger.Mistaken, comment.ForConfig(fault))
 	case asked == nil:
-		return s.admitReduction(ctx, trigger.Sender, command.Options{})
+		return s.admitReduction(ctx, casebook.Leave{Sender: trigger.Sender, OutsideQuota: role >= githubapp.Triage})
 	}
 	return s.obey(ctx, asked, role, fault)
 }
@@ -109,7 +117,7 @@ func (s *step) obey(ctx context.Context, asked *command.Command, role githubapp.
 	case command.Verify:
 		return s.admitVerification(ctx, verifying{asked: asked, role: role, allowed: true})
 	}
-	return s.admitReduction(ctx, s.request.Trigger.Sender, asked.Options)
+	return s.admitReduction(ctx, casebook.Leave{Sender: s.request.Trigger.Sender, Options: asked.Options})
 }
 
 // replyOnce keeps silent if an earlier request on the issue had the same subject.
@@ -135,45 +143,4 @@ func (s *step) options(given command.Options) command.Options {
 	options := given.Or(s.config.Defaults)
 	options.Budget = min(cmp.Or(options.Budget, s.Budget), s.maxBudget())
 	return options
-}
-
-// cancel ends the issue's jobs. Without triage rights, one can end only one's own.
-func (s *step) cancel(ctx context.Context, role githubapp.Role) (ledger.Outcome, error) {
-	mayEnd := func(owner string) bool { return role >= githubapp.Triage || owner == s.request.Trigger.Sender }
-	jobs, err := s.Book.Tracked(ctx, s.issue)
-	if err != nil {
-		return Ongoing, err
-	}
-	wait, err := s.Memory.Wait(ctx, s.issue)
-	ended := wait != nil && wait.EndedBy == "" && mayEnd(wait.Sender)
-	if ended {
-		_, err = s.endWait(ctx)
-	}
-	for id, owner := range jobs {
-		if err == nil && mayEnd(owner) {
-			var stopped bool
-			stopped, err = s.stop(ctx, id)
-			ended = ended || stopped
-		}
-	}
-	if ended || err != nil { // each job's own comment says so
-		return ledger.Answered, err
-	}
-	return s.reply(ledger.Answered, comment.NothingToCancel)
-}
-
-// stop cancels a job, even one whose request is still fetching its case. It reports whether there was anything to stop.
-func (s *step) stop(ctx context.Context, id string) (bool, error) {
-	open, err := s.Memory.IsOpen(ctx, id)
-	if open {
-		err = s.Book.SetCancelled(ctx, s.issue, id)
-	}
-	if err != nil {
-		return false, err
-	}
-	status, err := s.Jobs.Status(ctx, id)
-	if err != nil || status.State.Ended() {
-		return open, err
-	}
-	return true, s.Jobs.Cancel(ctx, id)
 }

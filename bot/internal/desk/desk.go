@@ -6,6 +6,7 @@ package desk
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"time"
@@ -27,7 +28,8 @@ type Jobs interface {
 	Cancel(ctx context.Context, id string) error
 	Runners(context.Context) ([]runners.Runner, error)
 	// Publish makes the links of a reduced job work, and returns its archive.
-	Publish(ctx context.Context, id, key string) ([]byte, error)
+	// Unless that is stored, they work only for some days, and Publish should be called again.
+	Publish(ctx context.Context, id, key string) (archive []byte, stored bool, err error)
 }
 
 // Memory is the little that a reduction must know of earlier requests.
@@ -35,6 +37,7 @@ type Memory interface {
 	IsFirst(ctx context.Context, request *ledger.Request, content string) (bool, error)
 	IsFirstOfLate(ctx context.Context, request *ledger.Request, content string) (bool, error)
 	IsOpen(ctx context.Context, request string) (bool, error)
+	OpenBefore(context.Context, *ledger.Request) ([]ledger.Request, error)
 	Wait(context.Context, githubapp.Issue) (*casebook.Wait, error)
 	SetWait(context.Context, githubapp.Issue, casebook.Wait) error
 }
@@ -43,6 +46,7 @@ type Memory interface {
 const (
 	WaitSubject    = "wait: " // followed by which
 	NothingSubject = "nothing to reduce"
+	AnswerSubject  = "answer: " // to the /reduce of someone who may not start work
 )
 
 // Desk holds what requests are handled with.
@@ -91,6 +95,17 @@ func (d *Desk) Advance(ctx context.Context, request *ledger.Request) (ledger.Out
 		return s.followVerification(ctx, plan.Verification)
 	}
 	return s.followReduction(ctx, request.Plan.Reduction)
+}
+
+// Store tries again to store the reduced case of a request that has ended.
+func (d *Desk) Store(ctx context.Context, request *ledger.Request) error {
+	_, stored, err := d.Jobs.Publish(ctx, request.ID, request.ResultKey)
+	if errors.Is(err, fs.ErrNotExist) {
+		slog.Error("the reduced case expired in Redis before the store would take it", "job", request.ID)
+		stored, err = true, nil
+	}
+	request.Unstored = !stored
+	return err
 }
 
 // reply ends a request with a comment.

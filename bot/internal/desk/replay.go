@@ -31,10 +31,10 @@ func (s *step) replayOf(ctx context.Context, c casebook.Case, budget time.Durati
 	found, err := s.fetchOrigin(ctx, issue, c.Origin)
 	_, noCase := errors.AsType[*intake.NoCaseError](err)
 	_, noDownload := errors.AsType[*attachment.Error](err)
-	if noCase || noDownload || githubapp.IsRefusal(err) {
+	if noCase || noDownload || errors.Is(err, intake.ErrTooManyFiles) || githubapp.IsRefusal(err) {
 		return job, ctx.Err()
 	}
-	job.Files = []runners.File{{Name: found.FileName, Content: found.Content}}
+	job.Files, job.Thread = threadFile(found), true
 	return job, err
 }
 
@@ -43,11 +43,19 @@ func (s *step) fetchOrigin(ctx context.Context, issue githubapp.Issue, origin st
 	if err != nil {
 		return intake.Case{}, err
 	}
-	candidates, err := s.candidates(ctx, issue, snapshot.Body, origin) // as the trigger, its links come first
+	survey, err := s.survey(ctx, issue, snapshot, "")
 	if err != nil {
 		return intake.Case{}, err
 	}
-	return s.finder(issue).Fetch(ctx, slices.DeleteFunc(candidates, func(c intake.Candidate) bool { return c.Key() != origin }))
+	if !survey.Only(origin) {
+		return intake.Case{}, &intake.NoCaseError{}
+	}
+	found, err := s.finder(issue).Fetch(ctx, survey, false)
+	// Without all of its pieces, some other file of the thread might be taken for the case.
+	if err == nil && slices.ContainsFunc(found.Unread, func(u intake.Unread) bool { return u.Why == intake.Failed }) {
+		return intake.Case{}, &intake.NoCaseError{}
+	}
+	return found, err
 }
 
 const caseIsGone = "the case can no longer be downloaded from its issue"

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/ledger"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/outbox"
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/spare"
 	"github.com/gpu-reduce/gpu-reduce/runners"
 )
 
@@ -31,6 +31,8 @@ const (
 	// writeGrace is how long a call to GitHub may go on after its turn has been cut short.
 	writeGrace  = 10 * time.Second
 	maxFailures = 300 // about a day of retries
+	// maxRefusals, about an hour of them, are sat out only for a comment or check that would stay unfinished.
+	maxRefusals = 20
 )
 
 // Config holds what a Dispatcher works with.
@@ -39,6 +41,7 @@ type Config struct {
 	Queue  *runners.Queue
 	GitHub *githubapp.App
 	Desk   *desk.Desk
+	Spares *spare.Copies
 
 	OnRetry func()
 	OnEnd   func(ledger.Outcome)
@@ -69,8 +72,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	defer running.Wait()
 	running.Go(func() {
 		d.Queue.Watch(ctx, func(id string) {
-			request, _, _ := strings.Cut(id, ".") // a request with several jobs calls them "ID.anything"
-			_ = d.Ledger.Wake(ctx, request)       // jobPollInterval covers a failure
+			_ = d.Ledger.Wake(ctx, ledger.RequestOf(id)) // jobPollInterval covers a failure
 			d.Nudge()
 		})
 	})
@@ -155,17 +157,37 @@ const ongoing = desk.Ongoing
 func (t turn) work(ctx context.Context) (ledger.Outcome, error) {
 	r := t.request
 	if r.Outcome == ongoing {
-		outcome, err := t.Desk.Advance(ctx, r)
-		if err != nil {
+		if err := t.advance(ctx); err != nil {
 			return ongoing, err
 		}
-		r.Outcome = outcome
+	} else if r.Unstored {
+		if err := t.Desk.Store(ctx, r); err != nil {
+			return ongoing, err
+		}
 	}
 	// A write that is cut off leaves a doubt, so only the next one is prevented.
 	writing, cancel := linger(ctx)
 	defer cancel()
 	save := func(context.Context) error { return t.lease.Save(ctx) }
 	return r.Outcome, r.Outbox.Flush(writing, outbox.Destination{GitHub: t.GitHub, Issue: r.Trigger.Issue, Request: r.ID, Save: save})
+}
+
+// advance keeps a spare copy of the request as it was accepted, and another once it has a plan.
+func (t turn) advance(ctx context.Context) error {
+	r := t.request
+	if !t.Spares.Has(r.ID) {
+		t.Spares.Keep(r)
+	}
+	before := r.Plan
+	outcome, err := t.Desk.Advance(ctx, r)
+	if err != nil {
+		return err
+	}
+	r.Outcome = outcome
+	if r.Plan != before && outcome == ongoing {
+		t.Spares.Keep(r)
+	}
+	return nil
 }
 
 // confess tells whoever has the request now that our writes may have come after theirs.
@@ -212,7 +234,7 @@ func (t turn) settle(ctx context.Context, outcome ledger.Outcome, err error) err
 		return t.lease.Wait(ctx, jobPollInterval)
 	case err == nil:
 		return t.end(ctx, outcome)
-	case githubapp.IsRefusal(err) || t.request.Failures >= maxFailures:
+	case t.request.Failures >= maxFailures, githubapp.IsRefusal(err) && (!t.request.Outbox.HasPosted() || t.request.Failures >= maxRefusals):
 		t.log.Error("giving up", "error", err)
 		return t.end(ctx, ledger.Abandoned)
 	}
@@ -230,10 +252,28 @@ func (t turn) settle(ctx context.Context, outcome ledger.Outcome, err error) err
 func (t turn) end(ctx context.Context, outcome ledger.Outcome) error {
 	counted := t.request.Counted
 	t.request.Outcome, t.request.Counted = outcome, true
+	if err := t.planRevisit(ctx); err != nil {
+		return err
+	}
 	if err := t.lease.End(ctx); err != nil || counted {
 		return err
 	}
+	t.Spares.Drop(t.request.ID)
+	if len(t.request.Outbox) > 0 || outcome == ledger.Abandoned {
+		_ = t.Ledger.AddToHistory(ctx, t.request) // which is only for show
+	}
 	t.log.Info("request ended", "outcome", outcome, "sender", t.request.Trigger.Sender)
 	t.OnEnd(outcome)
+	return nil
+}
+
+// planRevisit has an ending request come back for what it could not finish.
+func (t turn) planRevisit(ctx context.Context) error {
+	if at, wanted := t.request.Outbox.NextSearch(); wanted && t.request.Outcome != ledger.Abandoned {
+		return t.Ledger.Revisit(ctx, t.request.ID, max(time.Until(at), 0))
+	}
+	if t.request.Unstored {
+		return t.Ledger.Revisit(ctx, t.request.ID, 6*t.Ledger.RenewInterval()) // 30 s by default
+	}
 	return nil
 }

@@ -2,7 +2,10 @@ package intake
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
+
+	"github.com/gpu-reduce/gpu-reduce/internal/thread"
 )
 
 // explorerState is the part that we use of Compiler Explorer's /api/shortlinkinfo.
@@ -17,27 +20,31 @@ type explorerState struct {
 	} `json:"sessions"`
 }
 
-// fromExplorer takes the first editor with an LLVM compiler. Its version is not
-// kept: the runner's default toolchain stands in for "trunk".
-func fromExplorer(l link, answer []byte) (Case, error) {
+// addExplorer gives the post each editor that has a compiler of ours, with the commands. It reports whether there was one.
+func (p *post) addExplorer(answer []byte) (added bool) {
 	var state explorerState
 	if json.Unmarshal(answer, &state) != nil {
-		return Case{}, &NoCaseError{}
+		return false
 	}
 	for _, session := range state.Sessions {
+		var name string
 		for _, compiler := range session.Compilers {
 			extension := extensions[session.Language]
 			if strings.Contains(compiler.ID, "hip") {
 				extension = ".hip"
 			}
-			if tool := explorerTool(compiler.ID, extension); tool != "" {
-				name := "input" + extension
-				command := strings.Join(strings.Fields(tool+" "+compiler.Options+" "+name), " ")
-				return compilerRun([]string{l.name}, []file{{name, []byte(session.Source)}}, command)
+			tool := explorerTool(compiler.ID, extension)
+			if tool == "" {
+				continue
 			}
+			if name == "" {
+				name = fmt.Sprintf("example-%d%s", len(p.Files)+1, extension)
+				p.Files = append(p.Files, thread.File{Name: name, Content: []byte(session.Source)})
+			}
+			p.Logs, added = append(p.Logs, strings.Join(strings.Fields(tool+" "+compiler.Options+" "+name), " ")), true
 		}
 	}
-	return Case{}, &NoCaseError{}
+	return added
 }
 
 // explorerTool maps ids such as llctrunk, opt1810 and clang_assertions_trunk to a command.
@@ -51,6 +58,8 @@ func explorerTool(id, extension string) string {
 		return "mlir-opt"
 	case strings.Contains(id, "clang") || strings.HasPrefix(id, "cltrunk") || extension == ".hip":
 		return "clang -S"
+	case strings.HasPrefix(id, "nvcc"):
+		return "nvcc -c"
 	case extension == ".ll" && strings.Contains(id, "llc"):
 		return "llc"
 	case extension == ".ll" && strings.Contains(id, "opt"):

@@ -1,200 +1,117 @@
 package intake
 
 import (
-	"archive/zip"
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
+	"crypto/sha256"
 	"errors"
-	"io"
+	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/attachment"
-	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
+	"github.com/gpu-reduce/gpu-reduce/internal/thread"
 )
 
-// MaxBytes limits the files of one case together. It is the most that GitHub's contents API gives.
-const MaxBytes = 100 << 20
-
-// A Case is one file for the reducer.
+// A Case is a thread with something in it to try.
 type Case struct {
-	Key string // that of its candidate
-	// Names are what the reporter called the pieces. They are untrusted.
-	Names    []string
-	FileName string
-	Content  []byte
+	// Key lists its links and pasted files. Digest also covers its commands.
+	Key, Digest string
+	// Names are what the reporters called the likely pieces, the newest first. They are untrusted.
+	Names   []string
+	Unread  []Unread
+	Content []byte // the packed thread
 }
 
-// NoCaseError says that no candidate adds up to a case.
+// NoCaseError says that a thread has nothing to try.
 type NoCaseError struct {
 	// Uncommanded names an input that lacks only its command, if there is one.
 	Uncommanded string
+	Unread      []Unread
 }
 
 func (*NoCaseError) Error() string { return "no case is attached" }
 
-type file struct {
-	name    string
-	content []byte
-}
+// ErrTooManyFiles is for a post whose files would not all be taken, so that its case would be incomplete.
+var ErrTooManyFiles = fmt.Errorf("a case may have %d files; put them into one zip", MaxFiles)
 
-// Fetch returns the first candidate that is a case. The error may be a *NoCaseError
-// or an *attachment.Error. A file that is a case by its name is not passed over
-// when it fails, since that complaint helps more than a quiet fall back to an older one.
-func (f Finder) Fetch(ctx context.Context, candidates []Candidate) (Case, error) {
-	var none NoCaseError
-	var firstErr error
-	for _, c := range candidates {
-		found, err := f.assemble(ctx, c)
-		if lacks, ok := errors.AsType[*NoCaseError](err); ok {
-			none.Uncommanded = cmp.Or(none.Uncommanded, lacks.Uncommanded)
-			continue
+// Fetch follows a survey's links. The error may be a *NoCaseError, ErrTooManyFiles or an *attachment.Error.
+// The last is returned for a file that was asked for or is all there is, and if patient for a host that may yet answer.
+func (f Finder) Fetch(ctx context.Context, s Survey, patient bool) (Case, error) {
+	newestFirst := slices.Clone(s.posts)
+	slices.Reverse(newestFirst)
+	if i := slices.IndexFunc(newestFirst, func(p *post) bool { return len(p.links) > 0 }); i >= 0 && len(newestFirst[i].links) > MaxFiles {
+		return Case{}, ErrTooManyFiles
+	}
+	var pieces []string
+	for _, p := range newestFirst {
+		for _, file := range p.Files {
+			pieces = append(pieces, keyOf(file))
 		}
-		if _, failed := errors.AsType[*attachment.Error](err); !failed || c.isNamed() {
-			found.Key = c.Key()
-			return found, err
+	}
+	var firstFailure error
+	count, room := 0, MaxBytes
+	for _, logs := range []bool{false, true} {
+		for _, p := range newestFirst {
+			for _, l := range p.links {
+				if (l.role == log) != logs {
+					continue
+				}
+				count++
+				if count > MaxFiles {
+					s.unread = append(s.unread, Unread{Name: l.name, Why: TooMany})
+					continue
+				}
+				content, err := f.download(ctx, l, room)
+				failed, isDownload := errors.AsType[*attachment.Error](err)
+				if err != nil && (!isDownload || p.Asks && l.isNamed() || patient && failed.Problem == attachment.Unreachable) {
+					return Case{}, err
+				} else if err != nil {
+					firstFailure, s.unread = cmp.Or(firstFailure, err), append(s.unread, Unread{Name: l.name, Why: Failed, Problem: failed.Problem})
+					continue
+				}
+				room, pieces = room-len(content), append(pieces, l.url)
+				if l.place != onExplorer {
+					p.Files = append(p.Files, thread.File{Name: l.name, Content: content})
+				} else if !p.addExplorer(content) {
+					s.unread = append(s.unread, Unread{Name: l.name, Why: NoCompiler})
+				}
+			}
 		}
-		firstErr = cmp.Or(firstErr, err)
 	}
-	return Case{}, cmp.Or(firstErr, error(&none))
-}
-
-func (c Candidate) isNamed() bool {
-	return len(c.links) > 0 && c.links[0].role != unnamed && c.links[0].role != log
-}
-
-func (f Finder) assemble(ctx context.Context, c Candidate) (Case, error) {
-	if c.snippet != nil {
-		command := commandFor(c.snippet.extension, c.commands)
-		if runLine.MatchString(c.snippet.text) {
-			command = ""
-		}
-		name := c.snippet.fileName(command)
-		return compilerRun([]string{name}, []file{{name, []byte(c.snippet.text)}}, command)
+	found, err := s.pack(newestFirst)
+	found.Key = strings.Join(pieces, " ")
+	if _, none := errors.AsType[*NoCaseError](err); none && firstFailure != nil {
+		return Case{}, firstFailure
 	}
-	var names []string
-	var files []file
-	room, complete := MaxBytes, false
-	for _, l := range c.links[:min(len(c.links), maxFiles)] {
-		content, err := f.download(ctx, l, room)
-		if err != nil {
-			return Case{}, err
-		}
-		if l.place == onExplorer {
-			return fromExplorer(l, content)
-		}
-		room -= len(content)
-		names, files = append(names, l.name), append(files, file{l.name, content})
-		complete = complete || l.role == script || l.role == manifest
-	}
-	if complete {
-		return pack(names, files)
-	}
-	first := c.links[0]
-	name, text := first.bareName(), head(files[0].content)
-	switch role := first.role; {
-	case role == input:
-	case role == archive || isArchive(text):
-		if command := commandFor("", c.commands); command != "" {
-			return pack(names, append(files, file{"command.txt", []byte(command + "\n")}))
-		}
-		return Case{Names: names, FileName: first.name, Content: files[0].content}, nil
-	case role == unnamed && llvmFunction.Match(text) && !dumpLine.Match(text):
-		name += ".ll"
-		files[0].name = name
-	default:
-		return Case{}, &NoCaseError{}
-	}
-	return compilerRun(names, files, commandFor(name, c.commands))
-}
-
-// compilerRun packs an input, which comes first, with its command.
-func compilerRun(names []string, files []file, command string) (Case, error) {
-	if command != "" {
-		return pack(names, append(files, file{"command.txt", []byte(command + "\n")}))
-	}
-	if text := head(files[0].content); !runLine.Match(text) && !isArchive(text) {
-		return Case{}, &NoCaseError{Uncommanded: names[0]}
-	}
-	return pack(names, files)
-}
-
-// head returns the start of a file, from inside gzip if it is in that.
-func head(content []byte) []byte {
-	const enough = 256 << 10
-	if unzipped, err := gzip.NewReader(bytes.NewReader(content)); err == nil {
-		content, _ = io.ReadAll(io.LimitReader(unzipped, enough))
-	}
-	return content[:min(len(content), enough)]
-}
-
-func isArchive(head []byte) bool {
-	const tarMagicAt = 257
-	return bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head[min(len(head), tarMagicAt):], []byte("ustar"))
+	return found, err
 }
 
 var unsafeInName = regexp.MustCompile(`^[.-]+|[^\w.+$-]+`)
 
-// pack makes the archive of loose attachments that docs/cases.md describes.
-func pack(names []string, files []file) (Case, error) {
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
-	seen := map[string]bool{}
-	for _, f := range append([]file{{}}, files...) {
-		name := unsafeInName.ReplaceAllString(path.Base(f.name), "_")
-		if f.name == "" {
-			name = ".attachments"
-		}
-		if repeats(seen, name) {
-			continue
-		}
-		entry, err := archive.CreateHeader(&zip.FileHeader{Name: name[max(0, len(name)-200):], Method: zip.Store})
-		if err == nil {
-			_, err = entry.Write(f.content)
-		}
-		if err != nil {
-			return Case{}, err
-		}
-	}
-	err := archive.Close()
-	return Case{Names: names, FileName: "attachments.zip", Content: packed.Bytes()}, err
+func safeName(name string) string {
+	const longest = 200
+	name = unsafeInName.ReplaceAllString(path.Base(name), "_")
+	return name[max(0, len(name)-longest):]
 }
 
-func (f Finder) download(ctx context.Context, l link, room int) (content []byte, err error) {
-	source := attachment.Link{URL: l.url, Name: l.name}
-	switch l.place {
-	case attached:
-		content, err = f.Origins.Download(ctx, source, attachment.MaxBytes)
-	case onExplorer:
-		content, err = f.Origins.Download(ctx, attachment.Link{URL: l.path, Name: l.name}, attachment.MaxBytes)
-	case inRepository:
-		content, err = f.repositoryFile(ctx, l.path)
-	case inRelease:
-		if content, source.URL, err = f.Repository.ReleaseAsset(ctx, f.Issue, path.Dir(l.path), l.name, MaxBytes); err == nil && source.URL != "" {
-			content, err = f.Origins.Download(ctx, source, MaxBytes)
+func (s Survey) pack(newestFirst []*post) (Case, error) {
+	offer := offerOf(newestFirst)
+	if !offer.isCase {
+		return Case{}, &NoCaseError{Uncommanded: offer.uncommanded, Unread: s.unread}
+	}
+	var t thread.Thread
+	digest := sha256.New()
+	for _, p := range s.posts {
+		for i, file := range p.Files {
+			p.Files[i].Name = safeName(file.Name)
+			digest.Write(file.Content)
 		}
+		t = append(t, p.Post)
 	}
-	switch {
-	case errors.Is(err, githubapp.ErrNoFile):
-		return nil, &attachment.Error{Link: source, Problem: attachment.NotInRepository, Detail: err.Error()}
-	case errors.Is(err, githubapp.ErrFileTooLarge) || len(content) > room:
-		return nil, &attachment.Error{Link: source, Problem: attachment.TooLarge, Detail: "over the size limit"}
-	}
-	return content, err
-}
-
-// repositoryFile tries each way to split REF/PATH, since a branch's name may have slashes.
-func (f Finder) repositoryFile(ctx context.Context, refAndPath string) ([]byte, error) {
-	const longestRef = 4
-	parts := strings.Split(refAndPath, "/")
-	for n := 1; n < len(parts) && n <= longestRef; n++ {
-		content, err := f.Repository.File(ctx, f.Issue, path.Join(parts[:n]...), path.Join(parts[n:]...), MaxBytes)
-		if !errors.Is(err, githubapp.ErrNoFile) {
-			return content, err
-		}
-	}
-	return nil, githubapp.ErrNoFile
+	digest.Write([]byte(strings.Join(offer.commands, "\n")))
+	content, err := t.Pack()
+	return Case{Digest: fmt.Sprintf("%x", digest.Sum(nil)), Names: offer.names, Unread: s.unread, Content: content}, err
 }

@@ -1,12 +1,9 @@
 package intake
 
 import (
-	"archive/zip"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -15,6 +12,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/attachment"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
+	"github.com/gpu-reduce/gpu-reduce/internal/thread"
 )
 
 const (
@@ -73,7 +71,8 @@ func TestWhichLinksAreFiles(t *testing.T) {
 		"https://files.example/user-attachments/assets/0a1b-2c3d":         "",
 	} {
 		got := ""
-		for _, l := range finder(t, "https://Files.example:443").links(text) {
+		links, _ := finder(t, "https://Files.example:443").links(text)
+		for _, l := range links {
 			if got = l.path; got == "" {
 				got = l.url
 			}
@@ -84,42 +83,29 @@ func TestWhichLinksAreFiles(t *testing.T) {
 	}
 }
 
-func TestOrderOfCandidates(t *testing.T) {
-	post := func(names string) (text string) {
-		for name := range strings.FieldsSeq(names) {
-			text += uploads + name + "\n"
-		}
-		return text
-	}
-	for name, c := range map[string]struct {
-		trigger string
-		thread  []string
-		want    string
-	}{
-		"newest post first":        {"", []string{"a.zip b.zip", "c.tar.gz"}, "c.tar.gz a.zip b.zip"},
-		"archives before others":   {"", []string{"a.zip.txt", "notes.txt"}, "a.zip.txt notes.txt"},
-		"logs last":                {"run.log", []string{"a.txt", "logs.zip stderr.txt.gz"}, "a.txt run.log logs.zip stderr.txt.gz"},
-		"not every log is one":     {"", []string{"a.txt catalog.zip"}, "catalog.zip a.txt"},
-		"the trigger's come first": {"a.txt b.zip", []string{"b.zip", "c.zip"}, "b.zip a.txt c.zip"},
-		"a quote is not new":       {"", []string{"a.zip", "b.zip", "a.zip"}, "b.zip a.zip"},
-		"script finds its source":  {"", []string{"a.cpp.gz", "b.cpp", "a.sh.txt"}, "a.cpp.gz+a.sh.txt b.cpp+a.sh.txt a.cpp.gz+a.sh.txt"},
-		"script beside a zip":      {"", []string{"x.sh", "src.zip"}, "src.zip+x.sh src.zip+x.sh"},
-		"a launch in pieces":       {"", []string{"launch.json k.ll.txt in.bin.gz run.log"}, "launch.json+k.ll.txt+in.bin.gz k.ll.txt+in.bin.gz run.log"},
+func TestLinksThatAreNotFollowed(t *testing.T) {
+	for text, want := range map[string]Reason{
+		"https://cuda.godbolt.org/z/Ab3":                       ExplorerNotAllowed,
+		"https://godbolt.org/#g:!((source":                     NotAShortLink,
+		"https://gist.github.com/ann/0a1b":                     OtherHost,
+		"https://example.org/~ann/repro.tar.gz":                OtherHost,
+		"https://github.com/lab/other/blob/main/bug.ll":        OtherHost,
+		"https://github.com/lab/other/blob/main/bug.ll#L7":     "",
+		"https://github.com/lab/other/blob/main/lib/Pass.cpp":  "",
+		"https://github.com/llvm/llvm-project/issues/":         "",
+		"https://github.com/user-attachments/assets/0a1b-2c3d": "",
 	} {
-		var thread, got []string
-		for _, names := range c.thread {
-			thread = append(thread, post(names))
+		var got Reason
+		if _, unread := (Finder{}).links(text); len(unread) > 0 {
+			got = unread[0].Why
 		}
-		for _, candidate := range (Finder{}).Candidates(post(c.trigger), thread) {
-			got = append(got, strings.ReplaceAll(strings.ReplaceAll(candidate.Key(), uploads, ""), " ", "+"))
-		}
-		if strings.Join(got, " ") != c.want {
-			t.Errorf("%s: got %v, want %s", name, got, c.want)
+		if got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
 }
 
-// describe gives the name and content of each file that the reducer would get.
+// describe lists the files and logs that the reducer would get, and the links that it would not.
 func describe(t *testing.T, c Case, err error) string {
 	t.Helper()
 	if none, ok := errors.AsType[*NoCaseError](err); ok {
@@ -127,25 +113,29 @@ func describe(t *testing.T, c Case, err error) string {
 	} else if err != nil {
 		return err.Error()
 	}
-	archive, err := zip.NewReader(bytes.NewReader(c.Content), int64(len(c.Content)))
+	posts, err := thread.Unpack(c.Content)
 	if err != nil {
-		return "as is " + c.FileName
+		t.Fatal(err)
 	}
-	var files []string
-	for _, entry := range archive.File[1:] {
-		content, err := fs.ReadFile(archive, entry.Name)
-		if err != nil {
-			t.Fatal(err)
+	var parts []string
+	for _, p := range posts {
+		for _, file := range p.Files {
+			parts = append(parts, file.Name+"="+strings.TrimSpace(strings.ReplaceAll(string(file.Content), module, "IR")))
 		}
-		files = append(files, entry.Name+"="+strings.TrimSpace(strings.ReplaceAll(string(content), module, "IR")))
+		for _, log := range p.Logs {
+			parts = append(parts, strings.TrimSpace(log))
+		}
 	}
-	return strings.Join(files, "; ")
+	for _, unread := range c.Unread {
+		parts = append(parts, fmt.Sprint(unread.Why, " ", unread.Name))
+	}
+	return strings.Join(parts, "; ")
 }
 
-func TestReportsAsPeopleWriteThem(t *testing.T) {
+func TestWhatIsTakenFromAThread(t *testing.T) {
 	files := map[string]string{
-		"/a.ll.txt": module, "/repro.txt": module, "/notes.txt": "hello", "/case.txt": "PK\x03\x04", "/broken.zip": "?",
-		"/api/shortlinkinfo/x": fmt.Sprintf(`{"sessions": [{"language": "llvm", "source": %q, "compilers": [{"id": "llctrunk", "options": "-O1"}]}]}`, module),
+		"/a.ll.txt": module, "/repro.txt": module, "/notes.txt": "hello", "/case.txt": "PK\x03\x04",
+		"/api/shortlinkinfo/x": fmt.Sprintf(`{"sessions": [{"language": "llvm", "source": %q, "compilers": [{"id": "llctrunk", "options": "-O1"}, {"id": "opt1910"}]}]}`, module),
 		"/api/shortlinkinfo/y": `{"sessions": [{"language": "c++", "source": "int x;", "compilers": [{"id": "g141"}]}]}`,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -157,48 +147,60 @@ func TestReportsAsPeopleWriteThem(t *testing.T) {
 	}))
 	defer server.Close()
 	const block = "'''llvm\n" + module + "'''\n"
-	for thread, want := range map[string]string{
-		block + "Run 'llc -O2 bug.ll'.":                                          "input.ll=IR; command.txt=llc -O2 bug.ll",
-		"'''\n$ ~/build/bin/opt -O2 \\\n  -S x.ll\n'''\n'''\n" + module + "'''":  "input.ll=IR; command.txt=opt -O2 -S x.ll",
-		"'''\n$ cat x.ll\n" + module + "$ llc x.ll\n'''":                         "input.ll=IR; command.txt=llc x.ll",
-		block + "NEXT llc -mcpu=gfx90a":                                          "input.ll=IR; command.txt=llc -mcpu=gfx90a",
-		block + "'''\nStack dump:\n0.\tProgram arguments: /b/llc -O3 k.ll\n'''":  "input.ll=IR; command.txt=llc -O3 k.ll",
-		block + "'clang -O2 k.cu' then 'prlimit --as=9 llc-19 k.ll'":             "input.ll=IR; command.txt=prlimit --as=9 llc-19 k.ll",
-		"'''\n; RUN: llc %s\n" + module + "'''\n'opt -O2'":                       "input.ll=; RUN: llc %s\nIR",
-		"<details>\n\n" + block + "\n</details>\n\n'llc --version' 'llc < a.ll'": "input.ll=IR; command.txt=llc < a.ll",
-		"'''cpp\nint x;\n'''\n'clang++ -c k.hip'":                                "input.hip=int x;; command.txt=clang++ -c k.hip",
-		"'''cpp\nint x;\n'''\n'llc k.ll'":                                        "none ",
-		"> " + strings.ReplaceAll(block, "\n", "\n> ") + "\n\n'llc k.ll'":        "none ",
-		"<!--\n" + block + "'llc k.ll'\n-->":                                     "none ",
-		block + "opt is fine, llc crashes":                                       "none input.ll",
+	tooMany := "URL/launch.json"
+	for i := range MaxFiles {
+		tooMany += fmt.Sprintf(" URL/%d.bin", i)
+	}
+	for text, want := range map[string]string{
+		block + "Run 'llc -O2 bug.ll'.":                     "input.ll=IR; llc -O2 bug.ll",
+		"'''\n$ cat x.ll\n" + module + "$ llc x.ll\n'''":    "x.ll=IR; $ llc x.ll",
+		"'''\nllc x.ll\n" + module + "'''":                  "input.ll=IR; llc x.ll",
+		"b.ll:\n" + block + "'llc < b.ll'":                  "b.ll=IR; llc < b.ll",
+		block + "NEXT llc -mcpu=gfx90a":                     "input.ll=IR",
+		block + "'llc -O0' NEXT " + block:                   "input.ll=IR; llc -O0",
+		"'''cpp\nint x;\n'''\n'clang++ -c k.hip'":           "input.cpp=int x;; clang++ -c k.hip",
+		"'''cpp\nint x;\n'''\n'llc k.ll'":                   "none ",
+		"'''\n$ llc x.ll\nStack dump:\n" + module + "'''\n": "none ",
+		block + "opt is fine, llc crashes":                  "none input.ll",
 
-		"URL/a.ll.txt 'opt -O1 b.ll' 'llc a.ll'":  "a.ll.txt=IR; command.txt=llc a.ll",
-		"URL/a.ll.txt":                            "none a.ll.txt",
-		"URL/repro.txt 'llc -O0'":                 "repro.ll=IR; command.txt=llc -O0",
-		"URL/notes.txt URL/gone.txt URL/case.txt": "as is case.txt",
-		"URL/case.txt NEXT URL/broken.zip":        "as is broken.zip",
-		"URL/case.txt NEXT URL/gone.zip":          `cannot download "gone.zip": 404 Not Found`,
-		"URL/gone.txt URL/notes.txt":              `cannot download "gone.txt": 404 Not Found`,
-		"URL/z/x":                                 "input.ll=IR; command.txt=llc -O1 input.ll",
-		"URL/z/y":                                 "none ",
+		"URL/a.ll.txt":                   "none a.ll.txt",
+		"URL/repro.txt 'llc -O0'":        "repro.txt=IR; llc -O0",
+		"URL/case.txt NEXT URL/gone.zip": "case.txt=PK\x03\x04; failed gone.zip",
+		"URL/gone.txt URL/notes.txt":     `cannot download "gone.txt": 404 Not Found`,
+		"URL/z/x":                        "example-1.ll=IR; llc -O1 example-1.ll; opt -S example-1.ll",
+		"URL/z/y":                        "none ",
+		tooMany:                          ErrTooManyFiles.Error(),
 
-		"https://github.com/lab/kernels/blob/bugs/7/test/a.ll 'llc -O0'": "a.ll=IR; command.txt=llc -O0",
+		"https://github.com/lab/kernels/blob/bugs/7/test/a.ll 'llc -O0'": "a.ll=IR; llc -O0",
 	} {
 		f := finder(t, server.URL)
-		posts := strings.Split(strings.NewReplacer("'", "`", "URL", server.URL, "\n", "\r\n").Replace(thread), "NEXT ")
-		found, err := f.Fetch(t.Context(), f.Candidates("", posts))
+		posts := strings.Split(strings.NewReplacer("'", "`", "URL", server.URL, "\n", "\r\n").Replace(text), "NEXT ")
+		found, err := f.Fetch(t.Context(), f.Survey(Text{Body: posts[0], Comments: posts[1:]}), true)
 		if got := describe(t, found, err); got != want {
-			t.Errorf("%q:\n got %q\nwant %q", thread, got, want)
+			t.Errorf("%q:\n got %q\nwant %q", text, got, want)
 		}
 	}
 }
 
-func FuzzCandidates(f *testing.F) {
-	f.Add(uploads + "a.sh " + uploads + "a.cpp\n```llvm\n" + module + "```\n`llc a.ll`")
+func TestOnlyKeepsThePiecesOfAKey(t *testing.T) {
+	text := Text{Body: uploads + "case.zip", Comments: []string{uploads + "later.zip\n```llvm\n" + module + "```"}}
+	s := Finder{}.Survey(text)
+	if !s.Only(uploads+"case.zip") || len(s.posts[0].links) != 1 || len(s.posts[1].links)+len(s.posts[1].Files) != 0 {
+		t.Errorf("left %+v and %+v", s.posts[0], s.posts[1])
+	}
+	if (Finder{}).Survey(text).Only(uploads + "removed.zip") {
+		t.Error("a link that is gone was not missed")
+	}
+}
+
+func FuzzSurvey(f *testing.F) {
+	f.Add("a.ll:\n```llvm\n$ cat <<E > b.ll\n" + module + "E\n$ llc \\\n a.ll\n```\n<pre>" + module + "</pre>`llc a.ll`")
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, c := range (Finder{}).Candidates("", []string{body}) {
-			if c.Key() == "" {
-				t.Errorf("%q gives an empty candidate", body)
+		for _, p := range (Finder{}).Survey(Text{Body: body, Asking: body}).posts {
+			for _, file := range p.Files {
+				if file.Name == "" {
+					t.Errorf("%q gives a file without a name", body)
+				}
 			}
 		}
 	})

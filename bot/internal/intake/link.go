@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/markdown"
+	"github.com/gpu-reduce/gpu-reduce/internal/thread"
 )
 
 // place is where a linked file lies, and so how it is fetched.
@@ -29,7 +30,7 @@ const (
 	script                // a .sh or a command file
 	manifest              // launch.json, or a recording's memory
 	companion             // a header or a buffer
-	log                   // even a compressed log is only a last resort
+	log                   // fetched last
 	media                 // never fetched
 )
 
@@ -44,21 +45,17 @@ type link struct {
 }
 
 var (
-	wrapping = regexp.MustCompile(`(?i)(\.(txt|gz|zip))+$`)
 	// roles are tried in order on a name without its wrapping.
 	roles = []struct {
 		role
 		name *regexp.Regexp
 	}{
 		{media, regexp.MustCompile(`(?i)\.(png|jpe?g|gif|svg|webp|bmp|mp4|mov|webm|pdf)$`)},
-		{input, inputName},
 		{script, regexp.MustCompile(`(?i)(\.sh|^command)$`)},
 		{manifest, regexp.MustCompile(`(?i)(^launch\.json|\.memory)$`)},
-		{companion, regexp.MustCompile(`(?i)\.(h|hpp|cuh|inc|bin|json|image|globals|output)$`)},
+		{companion, regexp.MustCompile(`(?i)\.(h|hpp|cuh|inc|bin|json|rsp|image|globals|output)$`)},
 		{log, regexp.MustCompile(`(?i)(^|[._-])(logs?|stderr|stdout|screenshots?)(\.(tar|tgz))?$`)},
 	}
-	inputName   = regexp.MustCompile(`(?i)\.(ll|bc|mlir|c|cc|cpp|cxx|cu|hip|cl|hlsl|i|ii|f90)$`)
-	irName      = regexp.MustCompile(`(?i)\.(ll|bc|mlir)$`)
 	archiveName = regexp.MustCompile(`(?i)\.(zip|gz|tgz|tar|xz|zst|bz2|7z)(\.txt)?$`)
 
 	// Matching raw text covers Markdown links, HTML links and bare URLs alike.
@@ -67,11 +64,15 @@ var (
 )
 
 // bareName is the name that the file had on the reporter's machine.
-func (l link) bareName() string { return wrapping.ReplaceAllString(l.name, "") }
+func (l link) bareName() string { return thread.BareName(l.name) }
 
-func (l link) stem() string { return strings.TrimSuffix(l.bareName(), path.Ext(l.bareName())) }
+// isNamed reports whether the name says that the file is a case, or the main part of one.
+func (l link) isNamed() bool { return l.role == archive || l.role == input || l.role == manifest }
 
 func (l link) roleByName() role {
+	if thread.FamilyOf(l.bareName()) != thread.NoInput {
+		return input
+	}
 	for _, r := range roles {
 		if r.name.MatchString(l.bareName()) {
 			return r.role
@@ -83,19 +84,38 @@ func (l link) roleByName() role {
 	return unnamed
 }
 
-// links returns the files that a post points at, in order.
-func (f Finder) links(body string) []link {
-	var links []link
+// links returns the files that a post points at, in order, and those that look like a case but are out of reach.
+func (f Finder) links(body string) (links []link, unread []Unread) {
 	for _, match := range anyURL.FindAllString(markdown.WithoutComments(body), -1) {
 		u, err := url.Parse(strings.TrimRight(match, ".,;:!?*_~"))
-		if err != nil || u.User != nil {
+		if err != nil || u.User != nil || len(links)+len(unread) >= 2*MaxFiles {
 			continue
 		}
-		if l, ok := f.classify(u); ok && l.role != media && len(links) < 2*maxFiles {
+		pointsAtLines := strings.HasPrefix(u.Fragment, "L")
+		switch l, ok := f.classify(u); {
+		case l.role == media:
+		case ok:
 			links = append(links, l)
+		case explorerHost.MatchString(u.Host) && l.place == onExplorer:
+			unread = append(unread, Unread{Name: u.Host + u.Path, Why: ExplorerNotAllowed})
+		case explorerHost.MatchString(u.Host):
+			unread = append(unread, Unread{Name: u.Host + u.Path, Why: NotAShortLink})
+		case sharingHost.MatchString(u.Host), looksLikeACase(l, u) && !pointsAtLines:
+			unread = append(unread, Unread{Name: u.Host + u.Path, Why: OtherHost})
 		}
 	}
-	return links
+	return links, unread
+}
+
+var (
+	explorerHost = regexp.MustCompile(`(^|\.)(godbolt\.org|compiler-explorer\.com)$`)
+	sharingHost  = regexp.MustCompile(`^(gist\.|pastebin\.|paste\.|dpaste\.|drive\.google\.|colab\.|(www\.)?dropbox\.|1drv\.ms|mega\.nz|we\.tl)`)
+)
+
+// looksLikeACase leaves out source in a repository, which people link to discuss it.
+func looksLikeACase(l link, u *url.URL) bool {
+	family := thread.FamilyOf(l.bareName())
+	return l.role == archive || family == thread.IR || family == thread.MLIR || l.role == input && !strings.Contains(u.Path, "/blob/")
 }
 
 func (f Finder) classify(u *url.URL) (link, bool) {
@@ -105,7 +125,8 @@ func (f Finder) classify(u *url.URL) (link, bool) {
 	l.role = l.roleByName()
 	if l.place, l.path = f.ownPath(u); l.path != "" {
 		// People link source files to discuss them.
-		return l, !pointsAtLines && (l.role == archive || irName.MatchString(l.bareName()) || l.place == inRelease)
+		family := thread.FamilyOf(l.bareName())
+		return l, !pointsAtLines && (l.role == archive || family == thread.IR || family == thread.MLIR || l.place == inRelease)
 	}
 	if id := explorerPath.FindStringSubmatch(u.Path); id != nil {
 		l.place, l.role, l.name = onExplorer, unnamed, u.Host+u.Path

@@ -44,6 +44,9 @@ return {tostring(doubt), tostring(redis.call('HINCRBY', request, 'turn', 1)), un
 
 // Take leases the request that has been due longest, or returns nil if none is.
 func (l *Ledger) Take(ctx context.Context) (*Lease, error) {
+	if err := l.reopenDue(ctx); err != nil {
+		return nil, err
+	}
 	for {
 		// Two steps, because a script must be told its keys in advance.
 		id, err := longestDueScript.Run(ctx, l.redis, []string{dueKey}).Text()

@@ -82,6 +82,22 @@ func (l *Ledger) Accept(ctx context.Context, delivery string, trigger webhook.Tr
 	return id, id == request.ID, err
 }
 
+var restoreScript = timed(`
+local due, request = unpack(KEYS)
+local id, version, record = unpack(ARGV)
+if redis.call('EXISTS', request) == 1 then return 0 end
+redis.call('HSET', request, 'v', version, 'record', record, 'accepted', now, 'doubt', 1)
+return redis.call('ZADD', due, now, id)`)
+
+// Restore puts back a request that Redis has lost. Its next turn checks all that it has written.
+func (l *Ledger) Restore(ctx context.Context, request Request) error {
+	record, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	return restoreScript.Run(ctx, l.redis, []string{dueKey, requestKey(request.ID)}, request.ID, formatVersion, record).Err()
+}
+
 var firstScript = redis.NewScript(`
 local subject, id, version, memory = KEYS[1], unpack(ARGV)
 if redis.call('HSETNX', subject, 'request', id) == 1 then

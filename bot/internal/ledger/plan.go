@@ -3,6 +3,7 @@ package ledger
 import (
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/casebook"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/command"
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/intake"
 )
 
 // Plan is the work for which a request's jobs were submitted. At most one part is set.
@@ -17,6 +18,10 @@ type Reduction struct {
 	Names   []string        `json:"names"` // of the files, as the reporter called them
 	Origin  string          `json:"origin"`
 	Options command.Options `json:"options"`
+	Unread  []intake.Unread `json:"unread,omitempty"`
+	Leave   casebook.Leave  `json:"leave,omitzero"`
+	// Losses counts how often Redis has lost the job, and it was submitted again.
+	Losses int `json:"losses,omitempty"`
 
 	// The repository's settings when the job was asked for.
 	RequestLabel string `json:"request_label"`

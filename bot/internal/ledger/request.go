@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"strings"
+
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/outbox"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/webhook"
 )
@@ -20,7 +22,15 @@ type Request struct {
 	Failures       int     `json:"failures,omitempty"`        // failed turns in a row
 	DownloadErrors int     `json:"download_errors,omitempty"` // those due to the attachment's server
 	Outcome        Outcome `json:"outcome,omitempty"`         // once set, only the outbox remains
-	Counted        bool    `json:"counted,omitempty"`         // it has ended before, and was opened again by a doubt
+	Counted        bool    `json:"counted,omitempty"`         // it has ended before, and was opened again
+	// Unstored is set while the store has not taken the reduced case, which is served from Redis until it does.
+	Unstored bool `json:"unstored,omitempty"`
+}
+
+// RequestOf returns the id of a job's request. One with several jobs calls them "ID.anything".
+func RequestOf(job string) string {
+	request, _, _ := strings.Cut(job, ".")
+	return request
 }
 
 // Outcome is how a request ended.

@@ -63,40 +63,6 @@ func (d Document) ProseLines() []string {
 	return lines
 }
 
-// Code is a code block or a code span.
-type Code struct {
-	Language string // of a fenced block, in lower case
-	Text     string
-}
-
-// Code returns the code outside quotes, in order.
-func (d Document) Code() []Code {
-	var code []Code
-	_ = ast.Walk(d.root, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if !entering {
-			return ast.WalkContinue, nil
-		}
-		switch node := node.(type) {
-		case *ast.Blockquote:
-			return ast.WalkSkipChildren, nil
-		case *ast.FencedCodeBlock:
-			code = append(code, Code{strings.ToLower(string(node.Language(d.source))), string(node.Lines().Value(d.source))})
-		case *ast.CodeBlock:
-			code = append(code, Code{Text: string(node.Lines().Value(d.source))})
-		case *ast.CodeSpan:
-			var span strings.Builder
-			for child := node.FirstChild(); child != nil; child = child.NextSibling() {
-				if part, ok := child.(*ast.Text); ok {
-					span.Write(part.Segment.Value(d.source))
-				}
-			}
-			code = append(code, Code{Text: strings.ReplaceAll(span.String(), "\n", " ")})
-		}
-		return ast.WalkContinue, nil
-	})
-	return code
-}
-
 var htmlComment = regexp.MustCompile(`(?s)<!--.*?-->`)
 
 // WithoutComments drops HTML comments, in which issue templates keep their examples.

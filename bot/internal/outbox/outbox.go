@@ -60,7 +60,10 @@ type Entry struct {
 	// InDoubt says that an earlier call may have had an effect that we never heard of.
 	InDoubt bool `json:"in_doubt,omitempty"`
 	// Sending is stored before each call, and turns into InDoubt unless the call succeeds.
-	Sending bool `json:"sending,omitempty"`
+	Sending bool   `json:"sending,omitempty"`
+	Stray   *Stray `json:"stray,omitempty"`
+	// Rejections counts how often GitHub has called the content invalid.
+	Rejections int `json:"rejections,omitempty"`
 
 	touched bool
 }
@@ -100,6 +103,11 @@ func (b Box) Doubt() {
 	}
 }
 
+// HasPosted reports whether GitHub shows something of the request, which giving up would leave stale.
+func (b Box) HasPosted() bool {
+	return slices.ContainsFunc(b, func(e Entry) bool { return e.RemoteID != 0 })
+}
+
 // Destination is where a box goes.
 type Destination struct {
 	GitHub *githubapp.App
@@ -114,6 +122,7 @@ type Destination struct {
 func (b Box) Flush(ctx context.Context, to Destination) error {
 	for i := range b {
 		entry := &b[i]
+		entry.removeStray(ctx, to)
 		if entry.Sent == entry.digest() && !entry.Sending {
 			continue
 		}

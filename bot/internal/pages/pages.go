@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -54,8 +55,25 @@ func render(w http.ResponseWriter, name string, view any) {
 // Status is what the operator's page shows.
 type Status struct {
 	Load    runners.Load
-	Jobs    []runners.Summary
+	Jobs    []Unfinished
 	Runners []runners.Runner
+	History []Ended
+}
+
+// Issue names an issue, or without a URL just its repository.
+type Issue struct{ Name, URL string }
+
+// Unfinished is a job that waits or runs.
+type Unfinished struct {
+	runners.Summary
+	Issue Issue
+}
+
+// Ended is a request that has ended.
+type Ended struct {
+	ID, User, Outcome string
+	Issue             Issue
+	At                time.Time
 }
 
 // Takeable reports whether any live runner has the labels.

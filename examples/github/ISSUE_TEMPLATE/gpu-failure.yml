@@ -7,7 +7,7 @@ body:
     id: what
     attributes:
       label: What happens
-      description: The error as it was printed, and what you expected.
+      description: The error as it was printed, which is the one that will be reduced, and what you expected.
     validations:
       required: true
   - type: textarea
@@ -15,7 +15,7 @@ body:
     attributes:
       label: The case
       description: |
-        For a kernel, run `gpu-reduce record -o case -- ./program` and `gpu-reduce pack case -o case.zip`, and attach `case.zip`.
+        For a kernel, paste a whole program. Or run `gpu-reduce record -o case -- ./program` and `gpu-reduce pack case -o case.zip`, and attach `case.zip`.
         It holds the kernel's memory and source, so check that you may share those.
 
         For a compiler crash, attach the input or paste it in a code block, or attach the two files that clang names.

@@ -16,8 +16,7 @@ jobs:
   reduce:
     # This only saves starting a runner; gpu-reduce checks who asked.
     if: >-
-      github.event.sender.type != 'Bot' && (
-        github.event.label.name == 'needs-reduction' ||
+      github.event.label.name == 'needs-reduction' || github.event.sender.type != 'Bot' && (
         (github.event.action == 'created' && contains(github.event.comment.body, '/reduce')) ||
         (github.event.action != 'labeled' && contains(github.event.issue.labels.*.name, 'needs-reduction')))
     runs-on: [self-hosted, linux]
