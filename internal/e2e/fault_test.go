@@ -50,6 +50,8 @@ type storm struct {
 	victims []*victim
 	webhook atomic.Pointer[string]
 	harm    map[string]int
+	// mendStore is set while the store takes nothing.
+	mendStore func()
 }
 
 func newStorm(t *testing.T) *storm {
@@ -67,7 +69,11 @@ func newStorm(t *testing.T) *storm {
 	})
 	for range 2 {
 		s.add("server", func() (*os.Process, func()) {
-			s.serve(shortLease, "GPU_REDUCE_USER_QUOTA=0")
+			if s.mendStore != nil { // unlike a full disk, a file in place of the folder stops a server from starting
+				s.mendStore()
+				defer func() { s.mendStore = s.breakStore() }()
+			}
+			s.serve(shortLease, "GPU_REDUCE_USER_QUOTA=1")
 			s.webhook.Store(new(s.url + "/webhook"))
 			server := s.server
 			return server.cmd.Process, func() { server.wait() }
@@ -101,6 +107,10 @@ func (s *storm) strike() {
 	dropped := fakegithub.Fault{AfterActing: true}
 	s.github.Fail(operation, []fakegithub.Fault{badGateway, tooManyHits, lostReply, dropped}[s.random.IntN(4)])
 	s.harm["GitHub faults"]++
+	if refusal := []int{0, 0, 0, http.StatusForbidden, http.StatusNotFound, http.StatusUnprocessableEntity}[s.random.IntN(6)]; refusal != 0 {
+		s.github.Fail("issues/update-comment", fakegithub.Fault{Status: refusal})
+		s.harm["edits refused"]++
+	}
 	for _, other := range s.victims {
 		if time.Now().After(other.calmUntil) {
 			s.resume(other)
@@ -134,13 +144,15 @@ func TestFaults(t *testing.T) {
 		}
 	}()
 	cases := []string{s.github.Upload("case.zip", zipped(t, xsLookup)), s.github.Upload("oob.zip", zipped(t, "recordings/oob"))}
+	applyLatePost := s.github.Postpone("issues/create-comment")
+	s.mendStore = s.breakStore()
 	var issues []*fakegithub.Issue
 	var sending sync.WaitGroup
 	var acknowledged atomic.Int32
 	for i := range *faultJobs {
 		issue := s.github.NewIssue(cases[min(i%4, 1)])
 		issues = append(issues, issue)
-		event := issue.Label("admin", label)
+		event := issue.Label([]string{"admin", "labeler[bot]"}[i%2], label)
 		sending.Go(func() {
 			if s.github.Deliver(event) == http.StatusAccepted {
 				acknowledged.Add(1)
@@ -153,11 +165,13 @@ func TestFaults(t *testing.T) {
 		s.resume(v)
 	}
 	sending.Wait()
+	applyLatePost()
+	s.mendStore()
 
 	for _, issue := range issues {
 		testwait.Until(t, "each issue has a finished comment", func() bool {
 			comments := issue.BotComments()
-			return len(comments) > 0 && isFinished(comments[0])
+			return len(comments) == 1 && isFinished(comments[0])
 		})
 	}
 	s.awaitIdle()

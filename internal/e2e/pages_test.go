@@ -5,6 +5,7 @@ package e2e
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"html"
 	"image/color"
 	"image/png"
@@ -33,11 +34,16 @@ var (
 // With GPU_REDUCE_SCREENSHOTS set to a folder, the picture stays there.
 func browse(t *testing.T, name, url string) (dom string, pixels map[color.Color]int) {
 	t.Helper()
+	return browseAt(t, name, url, 1200)
+}
+
+func browseAt(t *testing.T, name, url string, width int) (dom string, pixels map[color.Color]int) {
+	t.Helper()
 	picture := filepath.Join(cmp.Or(os.Getenv("GPU_REDUCE_SCREENSHOTS"), t.TempDir()), name+".png")
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
 		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir=" + t.TempDir(),
-		"--window-size=1200,2400", "--screenshot=" + picture, "--dump-dom",
+		fmt.Sprintf("--window-size=%d,2400", width), "--screenshot=" + picture, "--dump-dom",
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
@@ -116,6 +122,15 @@ func TestPagesInABrowser(t *testing.T) {
 	wantStatus(t, as("guess"), http.StatusUnauthorized)
 	dom, _ = browse(t, "status", as("open-sesame"))
 	wantContains(t, dom, "1 queued, 0 running", fakegithub.Owner+"/"+fakegithub.Repo, "gfx942", "no runner can take it", "sm_90, llvm-22")
+	queue, history, _ := strings.Cut(dom, `id="history"`)
+	wantContains(t, queue, `/issues/2">Codertocat/Hello-World#2</a>`)
+	wantContains(t, history, `/issues/1">Codertocat/Hello-World#1</a>`, `class="state reduced"`)
+
+	// What is wider than a phone would push the red mark at the end of its line out of the picture.
+	_, onPhone := browseAt(t, "status-phone", as("open-sesame"), 360)
+	if onPhone[siteColor] < 1000 {
+		t.Errorf("only %d pixels of the job's state are in sight", onPhone[siteColor])
+	}
 }
 
 func TestOperatorsPageIsOffWithoutAToken(t *testing.T) {

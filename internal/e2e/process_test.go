@@ -50,11 +50,16 @@ type process struct {
 // start runs the binary in an empty folder, with only PATH and env for an environment.
 func start(t *testing.T, env []string, args ...string) *process {
 	t.Helper()
+	return startProgram(t, binary, env, args...)
+}
+
+func startProgram(t *testing.T, program string, env []string, args ...string) *process {
+	t.Helper()
 	p := &process{t: t, logFile: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
 	log, err := os.Create(p.logFile)
 	check(t, err)
 	defer func() { check(t, log.Close()) }()
-	p.cmd = exec.CommandContext(context.WithoutCancel(t.Context()), binary, args...)
+	p.cmd = exec.CommandContext(context.WithoutCancel(t.Context()), program, args...)
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = t.TempDir(), log, log
 	p.cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, env...)
 	check(t, p.cmd.Start())

@@ -170,3 +170,24 @@ func TestKernelIsRebuiltFromThePullRequest(t *testing.T) {
 	s.accept(pull.Push("write", fixed))
 	wantCheck(t, s.finalCheck(fixed, 1), "success", "1 fixed")
 }
+
+func TestOldBranchIsComparedWithItsMergeBase(t *testing.T) {
+	program, built := llvmByCommit(t)
+	s := startCompilerSite(t, "--commit-toolchain", program)
+	s.reduceNewIssue(s.github.Upload("case.zip", zipped(t, "corpus/crash/nvptx-lookback-19")))
+	// The bug was fixed on the base branch after this one had left it.
+	head := commitID("1901")
+	pull := s.github.NewPull("Tidy the docs", fakegithub.Pull{Base: commitID("22"), MergeBase: commitID("19"), Head: head, FromFork: true})
+	s.accept(pull.RerunAll("write")) // of a commit that was never checked
+	s.awaitIdle()
+	s.accept(pull.Comment("write", "/reduce verify "+head))
+	wantCheck(t, s.finalCheck(head, 1), "neutral", "1 still failing")
+	if strings.Contains(built(), commitID("22")) {
+		t.Errorf("the tip of the base branch was built:\n%s", built())
+	}
+
+	s.accept(pull.RerunAll("read"))
+	s.finalCheck(head, 1)
+	s.accept(pull.RerunAll("write"))
+	wantCheck(t, s.finalCheck(head, 2), "neutral", "1 still failing")
+}

@@ -32,6 +32,7 @@ type site struct {
 	redis   *testredis.Server // nil for serve's own
 	data    string
 	keyFile string
+	program string // the server's binary
 	server  *process
 	url     string
 }
@@ -40,7 +41,7 @@ type site struct {
 func newSite(t *testing.T) *site {
 	t.Helper()
 	t.Parallel()
-	s := &site{t: t, github: fakegithub.Start(t), data: t.TempDir(), keyFile: filepath.Join(t.TempDir(), "app.pem")}
+	s := &site{t: t, program: binary, github: fakegithub.Start(t), data: t.TempDir(), keyFile: filepath.Join(t.TempDir(), "app.pem")}
 	check(t, os.WriteFile(s.keyFile, s.github.PrivateKey, 0o600))
 	return s
 }
@@ -60,7 +61,7 @@ func (s *site) startServer(env ...string) *process {
 	if s.redis != nil {
 		args = append(args, "--redis", s.redis.URL)
 	}
-	return start(s.t, append([]string{
+	return startProgram(s.t, s.program, append([]string{
 		"GPU_REDUCE_WEBHOOK_SECRET=" + fakegithub.WebhookSecret,
 		"GPU_REDUCE_LISTEN=127.0.0.1:0",
 		"GPU_REDUCE_PRIVATE_KEY=" + s.keyFile,
