@@ -134,12 +134,12 @@ func launchWith[Size uint32 | uint64](l Launcher, pointer shim.Pointer[launchCon
 		return err
 	}
 	for _, a := range attributes { // the others are hints, or allow an overlap
-		switch {
-		case a.ID == cooperative:
+		switch a.ID {
+		case cooperative:
 			c.Cooperative = a.Value[0] != 0
-		case a.ID == cluster:
+		case cluster:
 			c.Cluster = launch.Dim(a.Value[:3])
-		case a.ID == programmaticEvent || a.ID == completionEvent:
+		case programmaticEvent, completionEvent:
 			return l.Unmodelled("events that a launch records")
 		}
 	}
