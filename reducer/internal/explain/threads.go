@@ -23,6 +23,9 @@ func (x *explainer) otherParty() []Hint {
 		if f.Other.Block != f.Block {
 			who, between = fmt.Sprintf("%s of block %v", who, f.Other.Block), "nothing orders the two blocks"
 		}
+		if f.InOpenMP() {
+			who, between = strings.Replace(who, "block", "team", 1), "nothing orders the two"
+		}
 		return []Hint{{Other, f.Other.Place(), fmt.Sprintf("%s %ss it%s: %s", who, f.Other.Access, x.turn(x.slice.Other), between)}}
 	case failure.Divergence:
 		at, text := f.Other.Place(), fmt.Sprintf("thread %v waits at this other barrier", f.Other.Thread)

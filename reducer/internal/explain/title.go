@@ -35,6 +35,9 @@ func Who(f *failure.Failure) string {
 	if f.InTriton() {
 		return fmt.Sprintf("with `program_id` %v", f.Program())
 	}
+	if f.InOpenMP() {
+		return fmt.Sprintf("in team %v, thread %v", f.Block, f.Thread)
+	}
 	return fmt.Sprintf("in block %v, thread %v", f.Block, f.Thread)
 }
 
@@ -85,6 +88,9 @@ func deed(f *failure.Failure) string {
 	case failure.Trap:
 		return "traps"
 	case failure.Assert:
+		if f.Message == "" {
+			return "fails an assertion"
+		}
 		return "fails the assertion " + prose.Code(f.Message)
 	case failure.Unreachable:
 		return "reaches code that is marked unreachable"

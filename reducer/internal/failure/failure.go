@@ -103,6 +103,11 @@ func (f *Failure) Place() ir.Location { return gpu.UserFrame(f.Stack) }
 // InTriton reports whether the failure is in a kernel that was written in Python, which knows no threads.
 func (f *Failure) InTriton() bool { return len(f.Stack) > 0 && gpu.IsPython(f.Stack[0].File) }
 
+// InOpenMP reports whether the failure is in a target region.
+func (f *Failure) InOpenMP() bool {
+	return len(f.Stack) > 0 && strings.HasPrefix(f.Stack[len(f.Stack)-1].Function, "__omp_offloading_")
+}
+
 // Program returns Triton's program_id, which counts clusters where there are such.
 func (f *Failure) Program() launch.Dim {
 	return launch.Dim{f.Block[0] / max(f.Cluster[0], 1), f.Block[1], f.Block[2]}

@@ -41,6 +41,7 @@ const (
 	DevicePointer Kind = "device-pointer" // that the host reads or writes through
 	StreamRace    Kind = "stream-race"
 	Leak          Kind = "leak"
+	Mapping       Kind = "mapping" // of OpenMP; as a suspect, its doubt may be a launch.Mismatch
 )
 
 // A Doubt says what sort of suspect a finding is. A failure proper has none.
@@ -68,7 +69,6 @@ const (
 	CompilerCrash Kind = "compiler-crash" // a signal, an assertion or a fatal error
 	CompilerError Kind = "compiler-error" // a diagnostic
 	CompilerHang  Kind = "compiler-hang"  // stopped at the cap on time or memory
-	Mapping       Kind = "mapping"        // an error of OpenMP's offload runtime
 	ProgramCrash  Kind = "program-crash"
 )
 

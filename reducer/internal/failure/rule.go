@@ -16,7 +16,7 @@ import (
 var Ignorable = []Kind{
 	OutOfBounds, NullPointer, Misaligned, UseAfterReturn, UseAfterFree, DoubleFree, InvalidFree, HostPointer, ReadOnly, LocalAtomic,
 	StackOverflow, Trap, Assert, Unreachable, DivisionByZero, Uninitialized, DataRace, Divergence, BadMask, Hang, Poison, NotFinite, IndexWrap,
-	LaunchLimit, BadCopy, DevicePointer, StreamRace, Leak,
+	LaunchLimit, BadCopy, DevicePointer, StreamRace, Leak, Mapping,
 }
 
 var ruleSyntax = regexp.MustCompile(`^([^@]*)(?:@(.+?)(?::(\d+))?)?$`)

@@ -23,6 +23,9 @@ var placeOfLimit = map[string]int{GridLimit: gridPlace, CooperativeLimit: gridPl
 
 // addHost adds the host's lines that made the failure's memory and its launch.
 func (x *explainer) addHost(e *explain.Explanation, f *failure.Failure) {
+	if x.addMapping(e, f) {
+		return
+	}
 	last := x.history.Last()
 	configuration, arguments := x.sources.File(last.At.File).Launch(last.At.Line)
 	switch {
@@ -47,6 +50,9 @@ func (x *explainer) addHost(e *explain.Explanation, f *failure.Failure) {
 			e.Host = append(e.Host, explain.Hint{Role: explain.Cause, At: s.At.Location(), Text: "this is the stream's last wait, and its event was not recorded behind that work"})
 		case s.Action == launch.Run && s == last && f.InTriton():
 			e.Context = append(e.Context, explain.Hint{Role: explain.Other, At: s.At.Location(), Text: fmt.Sprintf("%s is made here, with %s", nameOf(s), prose.Count(x.launch.Grid.Count(), "program"))})
+		case s.Action == launch.Run && s == last && f.InOpenMP():
+			text := fmt.Sprintf("the region runs with %s of %s", prose.Count(x.launch.Grid.Count(), "team"), prose.Count(x.launch.Block.Count(), "thread"))
+			e.Context = append(e.Context, explain.Hint{Role: explain.Other, At: s.At.Location(), Text: text})
 		case s.Action == launch.Run && s == last && x.launch != nil:
 			text := fmt.Sprintf("%s is made here, with %s of %s", nameOf(s), prose.Count(x.launch.Grid.Count(), "block"), prose.Count(x.launch.Block.Count(), "thread"))
 			e.Context = append(e.Context, explain.Hint{Role: explain.Other, At: s.At.Location(), Text: text})

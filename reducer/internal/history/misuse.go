@@ -20,6 +20,8 @@ func Misuse(h launch.History) *failure.Failure {
 	switch last := h.Last(); {
 	case slices.ContainsFunc(h, func(s launch.Step) bool { return s.Unordered }):
 		return race(h)
+	case last.Mismatch != "":
+		return mismatch(h)
 	case last.Request != nil:
 		f = refusal(last)
 	case last.Action == launch.Free && last.To != nil:

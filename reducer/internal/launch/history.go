@@ -24,6 +24,7 @@ const (
 	Touch    Action = "touch" // the host's own read or write
 	Wait     Action = "wait"  // of a stream, for an event
 	Exit     Action = "exit"
+	Map      Action = "map" // a directive of OpenMP
 )
 
 // A Direction is the kind that a copy claims to be of. It is "" if the addresses are to tell.
@@ -52,6 +53,10 @@ type Step struct {
 	Unwritten *Range    `json:"unwritten,omitzero"` // the first such bytes that a copy gives the host
 	// Unordered says that no stream or event makes the last step wait for this one.
 	Unordered bool `json:"unordered,omitzero"`
+
+	Mapping  *Mapping `json:"mapping,omitzero"`   // that an allocation is for, or that a directive asks for
+	Mismatch Mismatch `json:"mismatch,omitzero"`  // of the last step
+	Unmapped []string `json:"unmapped,omitempty"` // the pointers that a region is given with no section
 
 	Kernel  string   `json:"kernel,omitzero"` // as the source names it
 	Number  int      `json:"number,omitzero"` // among the program's launches

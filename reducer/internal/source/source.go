@@ -79,7 +79,8 @@ func (s Set) File(name string) *File {
 
 // A File is the tokens of a text, less its comments and directives.
 type File struct {
-	tokens Phrase
+	pragmas []Pragma
+	tokens  Phrase
 	// conditional has the lines inside an #if, which may not have been compiled.
 	conditional map[int]bool
 	// statements has the first token of each, in Python.
@@ -99,7 +100,7 @@ var (
 
 // Parse reads any bytes.
 func Parse(text []byte) *File {
-	conditional := conditionalLines(text)
+	conditional, pragmas := conditionalLines(text), pragmasOf(text)
 	text = directive.ReplaceAllFunc(text, func(d []byte) []byte { return bytes.Repeat([]byte("\n"), bytes.Count(d, []byte("\n"))) })
 	var s scanner.Scanner
 	s.Init(bytes.NewReader(text))
@@ -113,7 +114,7 @@ func Parse(text []byte) *File {
 			tokens = append(tokens, next)
 		}
 	}
-	return &File{tokens: tokens, conditional: conditional}
+	return &File{tokens: tokens, pragmas: pragmas, conditional: conditional}
 }
 
 var conditionalDirective = regexp.MustCompile(`^\s*#\s*(if|endif)`)

@@ -142,7 +142,7 @@ func (f *folder) readEarlier(ctx context.Context, name string) (*cases.Case, err
 	return c, err
 }
 
-var actions = []launch.Action{launch.Allocate, launch.Copy, launch.Fill, launch.Run, launch.Free, launch.Touch, launch.Wait, launch.Exit}
+var actions = []launch.Action{launch.Allocate, launch.Copy, launch.Fill, launch.Run, launch.Free, launch.Touch, launch.Wait, launch.Exit, launch.Map}
 
 func checkStep(s *launch.Step, taker *launch.Launch, before launch.History) error {
 	if !slices.Contains(actions, s.Action) {

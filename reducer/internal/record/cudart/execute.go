@@ -25,6 +25,8 @@ func (w kernelRun) run(t *thread) error {
 	if err != nil {
 		return err
 	}
+	t.bindSections(l)
+	defer t.takeBack()
 	l.Textures, l.Checks = t.texturesOf(l), t.Keeper.Checks()
 	if gpu.ArchOf(k.Module) == gpu.NVPTX && w.function.recurses && len(t.offloaded) == 0 {
 		l.StackBytes = w.device.limits[stackLimit]
@@ -33,7 +35,10 @@ func (w kernelRun) run(t *thread) error {
 	w.function.launches++
 	t.Keeper.Starting(e)
 	op := t.journal.Begin(journal.Op{Action: launch.Run, Call: t.request.Name, Stack: w.at, Kernel: gpu.SourceName(k.Func.Name), Number: e.Number()})
-	tried := &trial.Trial{Keeper: t.Keeper, Journal: &t.journal, Entry: e, Op: op, Snapshot: l, Ordinal: w.function.launches, Device: running{t, w}}
+	if d := t.directive; d != nil {
+		op.Call, op.At, op.Unmapped = string(d.kind), d.at, t.unmapped(d)
+	}
+	tried := &trial.Trial{Keeper: t.Keeper, Journal: &t.journal, Entry: e, Op: op, Snapshot: l, Ordinal: w.function.launches, Device: running{t, w, op}}
 	var printed bytes.Buffer
 	placed, result, err := tried.Judge(t.ctx, &printed)
 	if printed.Len() > 0 {
@@ -51,6 +56,9 @@ func (w kernelRun) run(t *thread) error {
 	default:
 		op.Run, op.Uses = &journal.Run{Snapshot: tried.Snapshot, Placed: placed}, t.usesOf(placed, result)
 		t.did(op)
+		if t.directive != nil {
+			t.checkRegion(op)
+		}
 		t.adopt(placed, result, w.device)
 	}
 	return nil

@@ -75,6 +75,9 @@ func (t *thread) Launch(c resident.Call) error {
 	if err := t.settled(); err != nil {
 		return err
 	}
+	if t.directive != nil {
+		t.noteMappings()
+	}
 	w, err := t.newKernelRun(c)
 	if err != nil {
 		return err

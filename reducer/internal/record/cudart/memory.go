@@ -48,9 +48,17 @@ func (t *thread) allocate(size uint64, kind resident.Kind) (*resident.Allocation
 	if size > deviceBytes {
 		return nil, outOfMemory
 	}
-	start, err := t.arena.reserve(size)
+	var gap uint64 // keeps the pointer to a section out of other allocations
+	if t.directive != nil {
+		gap = ir.AlignUp(t.directive.reach(), spacing)
+	}
+	start, err := t.arena.reserve(gap + size)
 	if err != nil {
 		return nil, err
+	}
+	start += address(gap)
+	if t.directive != nil {
+		t.directive.made = append(t.directive.made, start)
 	}
 	return t.place(start, size, kind, t.device)
 }
@@ -83,6 +91,7 @@ func (t *thread) add(a *resident.Allocation) {
 func (t *thread) release(a *resident.Allocation) {
 	t.memory.Remove(a)
 	t.journal.End(a, t.begin(launch.Free))
+	t.endMapping(a)
 	if from := t.pooled[a.Address]; from != nil {
 		from.used -= a.Size
 		delete(t.pooled, a.Address)

@@ -2,7 +2,6 @@ package cudart
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
@@ -23,11 +22,7 @@ func (t *thread) registerOffload(pointer shim.Pointer[resident.OffloadLibrary]) 
 }
 
 func (t *thread) passOn(library address) error {
-	function, err := t.request.Sibling(t.request.Name)
-	if err != nil || function == 0 {
-		return cmp.Or(err, errors.New("the program is not linked to LLVM's shared offload runtime"))
-	}
-	_, err = t.client.CallAside(function, uint64(cmp.Or(t.offloaded[library], library)))
+	_, err := t.callRuntime(t.request.Name, uint64(cmp.Or(t.offloaded[library], library)))
 	return err
 }
 
@@ -37,6 +32,7 @@ func (t *thread) disguise(pointer shim.Pointer[resident.OffloadLibrary]) (addres
 	if err != nil {
 		return 0, err
 	}
+	t.isUnified = t.isUnified || t.requiresUnifiedMemory(library)
 	images, err := t.code.RegisterOffload(t.client, library)
 	for _, image := range images {
 		var cubin []byte

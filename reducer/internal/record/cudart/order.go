@@ -41,6 +41,9 @@ func (t *thread) do(s *stream, w work) error {
 
 // begin returns a new op for the call that is being answered.
 func (t *thread) begin(action launch.Action) *journal.Op {
+	if d := t.directive; d != nil {
+		return t.journal.Begin(journal.Op{Action: action, Call: string(d.kind), At: d.at})
+	}
 	return t.journal.Begin(journal.Op{Action: action, Call: t.request.Name, Stack: t.request.Stack()})
 }
 

@@ -23,7 +23,7 @@ import (
 type address = shim.Address
 
 var table = shim.NewTable[*thread](
-	statusRows, registerRows, moduleRows, offloadRows, deviceRows, contextRows, propertyRows, entryRows,
+	statusRows, registerRows, moduleRows, offloadRows, directiveRows, deviceRows, contextRows, propertyRows, entryRows,
 	memoryRows, pointerRows, poolRows, virtualRows, copyRows, fillRows, arrayRows, arrayCopyRows, textureRows, tensorMapRows,
 	functionRows, launchRows, resident.LaunchRows[*thread](), streamRows, eventRows, captureRows, graphRows, nodeRows, execRows, guardRows,
 )
@@ -55,6 +55,12 @@ type process struct {
 	pooled    map[address]*pool   // of the live allocations that came from one
 	spec      *spec               // nil until it is asked for
 
+	mappings, ended []*mapping
+	regions         []pastRegion
+	doubted         map[doubted]bool
+	texts           map[address][]string // the fields of the compiler's names and places
+	isUnified       bool                 // a region may use the host's own memory
+
 	textures    map[address]*texture
 	lastTexture address
 
@@ -78,6 +84,7 @@ func (m Machine) start(ctx context.Context, host *shim.Process) *process {
 		Machine: m, ctx: ctx, host: host, code: resident.NewCode(host, m.Given),
 		managed: map[resident.Symbol]address{}, functions: map[resident.Symbol]*function{},
 		offloaded: map[address]address{}, pooled: map[address]*pool{}, textures: map[address]*texture{}, suspected: map[suspicion]bool{},
+		doubted: map[doubted]bool{}, texts: map[address][]string{},
 	}
 	for ordinal := range m.Devices {
 		p.devices = append(p.devices, newDevice(ordinal))
@@ -89,6 +96,7 @@ func (m Machine) start(ctx context.Context, host *shim.Process) *process {
 func (p *process) Fork(host *shim.Process) shim.Session {
 	child := p.start(p.ctx, host)
 	child.code, child.managed, child.offloaded = p.code.Fork(host), maps.Clone(p.managed), maps.Clone(p.offloaded)
+	child.isUnified = p.isUnified
 	return child
 }
 
@@ -107,10 +115,12 @@ type thread struct {
 	usedRuntime bool
 	lastError   status
 	captureMode int32
-	working     *stream         // whose work is being done
-	launchedAt  *shim.Stack     // where the launch under way was configured, if that was not in its own call
-	pending     []configuration // not yet launched
-	arguments   []address       // of cudaSetupArgument
+	working     *stream                // whose work is being done
+	directive   *directive             // that the offload runtime is carrying out
+	lent        []*resident.Allocation // to the launch under way
+	launchedAt  *shim.Stack            // where the launch under way was configured, if that was not in its own call
+	pending     []configuration        // not yet launched
+	arguments   []address              // of cudaSetupArgument
 }
 
 func (p *process) Attach(client *shim.Thread) func(*shim.Request) uint64 {

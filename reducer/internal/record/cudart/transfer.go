@@ -207,6 +207,7 @@ func (w copying) run(t *thread) error {
 	if t.lifeAt(w.to.start) == nil { // a copy to plain memory is never asynchronous
 		t.journal.Wait(t.working.order.Seen)
 	}
+	defer t.noteTransfer(w.to.start, w.from.start, w.extent.Width)
 	return t.writeRows(w.to, w.extent, func(x, y, z, size uint64) (launch.Patch, error) { return t.read(w.from.at(x, y, z).start, size) })
 }
 

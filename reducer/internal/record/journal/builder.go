@@ -26,7 +26,7 @@ type Builder struct {
 
 // Step returns an op as a step that does not yet say which memory it uses.
 func (op *Op) Step() launch.Step {
-	return launch.Step{Action: op.Action, Call: op.Call, At: cmp.Or(op.At, launch.LineOf(op.Stack.Line())), Kernel: op.Kernel, Number: op.Number}
+	return launch.Step{Action: op.Action, Call: op.Call, At: cmp.Or(op.At, launch.LineOf(op.Stack.Line())), Kernel: op.Kernel, Number: op.Number, Unmapped: op.Unmapped}
 }
 
 // Step is Op.Step, unless the builder is nameless.
@@ -78,8 +78,8 @@ func (b *Builder) Mention(life *Life, name string) string {
 	if life.Made != nil {
 		made = b.Step(life.Made)
 	}
-	made.Variable, made.Shared = cmp.Or(life.Symbol, fileOf(made.At).AllocatedInto(made.At.Line)), life.IsShared()
-	name = cmp.Or(name, made.Variable)
+	made.Variable, made.Shared = cmp.Or(life.Symbol, FileOf(made.At).AllocatedInto(made.At.Line)), life.IsShared()
+	name, made.Mapping = cmp.Or(name, made.Variable), life.Mapping
 	if name == "" || slices.Contains(slices.Collect(maps.Values(b.names)), name) {
 		name = fmt.Sprintf("allocation%d", len(b.names))
 	}
@@ -106,7 +106,7 @@ const (
 func (j *Journal) HistoryOf(ctx context.Context, op *Op, l *launch.Launch, f *failure.Failure, slice *cause.Slice) launch.History {
 	b := &Builder{given: map[*Op]int{}}
 	if f.Object.Storage == failure.Buffer {
-		if life := j.Near(l.Buffer(f.Object.Symbol).Address, 0); life != nil && (life.Made != nil || op.At.Line == 0) {
+		if life := cmp.Or(j.Near(l.Buffer(f.Object.Symbol).Address, 0), op.Former); life != nil && (life.Made != nil || op.At.Line == 0) {
 			b.Mention(life.before(op), f.Object.Symbol)
 		}
 	}

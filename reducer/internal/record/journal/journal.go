@@ -19,12 +19,15 @@ type Op struct {
 	Action launch.Action
 	Call   string
 	Stack  shim.Stack
-	At     launch.Line // of a call in Python, which has no Stack
+	At     launch.Line // of a call in Python or a directive of OpenMP, in place of the Stack
 	Uses   []Use
 	// A launch has these. Its snapshot and footprint are dropped in time.
 	Kernel string
 	Number int
 	Run    *Run
+	// A target region has the pointers that it was given with no section, and what once was mapped at a failure's address.
+	Unmapped []string
+	Former   *Life
 
 	serial    uint64
 	displaced uint64 // by all ops before it
@@ -53,7 +56,8 @@ type Use struct {
 type Life struct {
 	Extent      launch.Range // of addresses
 	Kind        resident.Kind
-	Symbol      string // of a variable
+	Symbol      string // of a variable, or of what is mapped
+	Mapping     *launch.Mapping
 	Made, Freed *Op
 
 	writers []*Op // the latest, oldest first

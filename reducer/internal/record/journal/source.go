@@ -10,7 +10,8 @@ import (
 // files has a *source.File for each path, as a program may allocate a million times.
 var files sync.Map
 
-func fileOf(at launch.Line) *source.File {
+// FileOf returns the source that a line is in.
+func FileOf(at launch.Line) *source.File {
 	file, known := files.Load(at.Path())
 	if !known {
 		texts := source.Texts{}
@@ -23,18 +24,18 @@ func fileOf(at launch.Line) *source.File {
 // VariableOf returns the host's variable that an op has allocated into, or "".
 func VariableOf(op *Op) string {
 	at := launch.LineOf(op.Stack.Line())
-	return fileOf(at).AllocatedInto(at.Line)
+	return FileOf(at).AllocatedInto(at.Line)
 }
 
 // nearestUse corrects the line of a load, which an optimiser gives to the statement that uses
 // its value. If that line reads through no pointer, it is the last before it that reads through a variable.
 func nearestUse(at launch.Line, variable string) launch.Line {
 	const reach = 8
-	if variable == "" || fileOf(at).Dereferences(at.Line, "") {
+	if variable == "" || FileOf(at).Dereferences(at.Line, "") {
 		return at
 	}
 	for line := at.Line - 1; line >= at.Line-reach; line-- {
-		if fileOf(at).Dereferences(line, variable) {
+		if FileOf(at).Dereferences(line, variable) {
 			at.Line = line
 			break
 		}

@@ -82,6 +82,8 @@ func nearness(f *Finding) int {
 		return 0
 	case f.Kind == failure.DataRace, f.Kind == failure.Divergence: // to which one schedule gives one answer
 		return 1
+	case f.Kind == failure.Mapping && f.Doubt == failure.Tolerated:
+		return 1
 	}
 	return 2
 }

@@ -71,10 +71,11 @@ func (t *Trial) runOnDevice(ctx context.Context, printed *bytes.Buffer) (*launch
 		return t.run(ctx, t.Snapshot, printed)
 	}
 	placed, result, err := t.run(ctx, t.Device.Place(t.Snapshot), printed)
-	if err != nil {
-		return nil, nil, err
-	}
-	if whole := t.Device.Complete(t.Snapshot, result.Failure()); whole != nil {
+	for err == nil {
+		whole := t.Device.Complete(t.Snapshot, result.Failure())
+		if whole == nil {
+			break
+		}
 		t.Snapshot = whole
 		placed, result, err = t.run(ctx, t.Device.Place(whole), printed)
 	}
