@@ -23,23 +23,45 @@ import (
 
 // Replay runs a case once. If ctx ends first, the outcome is unknown.
 func Replay(ctx context.Context, c *Case, opts Options) *Result {
-	return newResult(opts.driver().Replay(ctx, c.c))
+	c, obstacle := c.constructed(ctx)
+	return newResult(opts.driver(obstacle).Replay(ctx, c.c))
 }
 
 // Reduce replays a case and, if it fails, shrinks it. When ctx ends, the result
 // has the smallest case that was confirmed until then.
 func Reduce(ctx context.Context, c *Case, opts Options) *Result {
-	return newResult(opts.driver().Reduce(ctx, c.c)).addReproducer(ctx, c, opts)
+	c, obstacle := c.constructed(ctx)
+	return newResult(opts.driver(obstacle).Reduce(ctx, c.c)).addReproducer(ctx, c, opts)
 }
 
 // Resume goes on with a reduction of c from a checkpoint that Options.Checkpoint
 // gave. The report still speaks of c: of its block, its thread and its size.
 // If the checkpoint does not have c's failure, the reduction starts over.
 func Resume(ctx context.Context, c, checkpoint *Case, opts Options) *Result {
-	return newResult(opts.driver().Resume(ctx, c.c, checkpoint.c)).addReproducer(ctx, c, opts)
+	c, obstacle := c.constructed(ctx)
+	return newResult(opts.driver(obstacle).Resume(ctx, c.c, checkpoint.c)).addReproducer(ctx, c, opts)
 }
 
-func (o Options) driver() task.Driver {
+// constructed returns the case as a loader leaves it. With an error, it returns the case as it is.
+func (c *Case) constructed(ctx context.Context) (*Case, error) {
+	if c.c.Launch == nil {
+		return c, nil
+	}
+	l, err := emulator.Constructed(ctx, c.c.Launch)
+	if err != nil || l == c.c.Launch {
+		return c, err
+	}
+	c = new(*c)
+	c.c = new(*c.c)
+	c.c.Launch = l
+	return c, nil
+}
+
+// driver refuses to judge in the emulator if there is an obstacle to that.
+func (o Options) driver(obstacle error) task.Driver {
+	if !o.inEmulator() {
+		obstacle = nil
+	}
 	d := task.Driver{Options: task.Options{Jobs: jobsOrAll(o.Jobs), Timeout: o.Timeout, Resolve: o.Resolve, Progress: o.Progress}}
 	if d.Resolve == nil {
 		d.Resolve = llvm.Lookup
@@ -48,8 +70,10 @@ func (o Options) driver() task.Driver {
 		d.Checkpoint = o.offerZip
 	}
 	refusal := task.Mode{
-		Applies: func(t *task.Task) bool { return o.misfit(t.Case) != nil },
-		Find:    func(_ context.Context, t *task.Task) (task.Bug, error) { return nil, o.misfit(t.Case) },
+		Applies: func(t *task.Task) bool { return cmp.Or(o.misfit(t.Case), obstacle) != nil },
+		Find: func(_ context.Context, t *task.Task) (task.Bug, error) {
+			return nil, cmp.Or(o.misfit(t.Case), obstacle)
+		},
 	}
 	allowPrograms := o.AllowPrograms || os.Getenv("GPU_REDUCE_UNTRUSTED") != "1"
 	d.Modes = append([]task.Mode{refusal, kernel.HostMode(), program.Mode(allowPrograms), compiler.Mode(o.Command)}, kernel.Modes(o.forLaunches())...)

@@ -57,7 +57,7 @@ func Search(ctx context.Context, packedThread []byte, opts Options, toolchains [
 		Replay: func(ctx context.Context, c *cases.Case, t Toolchain) task.Result {
 			trying := opts
 			trying.Resolve, trying.Checkpoint = t.Resolve, nil
-			return trying.driver().Replay(ctx, c)
+			return trying.driver(nil).Replay(ctx, c)
 		},
 	})
 	if err != nil {

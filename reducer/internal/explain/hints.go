@@ -96,7 +96,9 @@ func (x *explainer) overflow() []Hint {
 func callChain(f *failure.Failure) []Hint {
 	const longest = 12
 	// An OpenMP region is split into several functions that bear one name.
-	stack := slices.DeleteFunc(slices.Clone(f.Stack), func(at ir.Location) bool { return gpu.IsToolkitFile(at.File) })
+	stack := slices.DeleteFunc(slices.Clone(f.Stack), func(at ir.Location) bool {
+		return gpu.IsToolkitFile(at.File) || gpu.IsOpenMPFunction(at.Function)
+	})
 	stack = slices.CompactFunc(stack, func(a, b ir.Location) bool {
 		return gpu.SourceName(a.Function) == gpu.SourceName(b.Function)
 	})
@@ -160,6 +162,9 @@ func (x *explainer) site() string {
 	case failure.UseAfterFree:
 		return objectOf(f) + " has been freed before this " + string(f.Access)
 	case failure.HostPointer:
+		if source.IsMadeUp(f.ObjectName) || strings.HasPrefix(f.ObjectName, "allocation") {
+			return "this is a host pointer, where the kernel needs one to device memory"
+		}
 		return objectOf(f) + " is a host pointer, where the kernel needs one to device memory"
 	case failure.DivisionByZero:
 		return fmt.Sprintf("%s is divided by %s", x.operand(id, 0, false), x.operand(id, 1, false))

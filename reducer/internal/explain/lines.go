@@ -114,7 +114,9 @@ func (x *explainer) sourceLines(s *cause.Slice) []*sourceLine {
 			byInstr[in] = byPlace[lineOf(at)]
 		}
 		isLibrarys := gpu.IsToolkitFile(in.Location().File) && in.Name == "" && !gpu.EffectsOf(in).Barrier && in.Op != ir.Load
-		if !isLibrarys && (!slices.Contains(sites, id) || trace.IsDecision(in)) {
+		read := x.trace.Access(id).Read
+		isRuntimes := read.Size > 0 && gpu.IsOpenMPVariable(read.Object.Symbol)
+		if !isLibrarys && !isRuntimes && (!slices.Contains(sites, id) || trace.IsDecision(in)) {
 			x.note(byInstr[in], id)
 		}
 	}

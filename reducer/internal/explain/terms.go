@@ -50,6 +50,8 @@ func (x *explainer) term(id trace.ID) string {
 	which, axis := gpu.CoordinateOf(e.Instr)
 	isRebased := which == gpu.BlockID && e.Thread.Here.Block[axis] != e.Thread.Place.Block[axis]
 	switch {
+	case x.failure.InOpenMP() && (which != gpu.NoCoordinate || strings.HasPrefix(e.Instr.Name, ".")): // such as .omp.iv, of which the source knows nothing
+		return ""
 	case e.Instr.Name != "":
 		return e.Instr.Name
 	case which != gpu.NoCoordinate && !isRebased:

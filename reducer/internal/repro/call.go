@@ -41,6 +41,8 @@ func (b *body) call(in *ir.Instr) {
 	switch effects := gpu.EffectsOf(in); {
 	case effects.Barrier && in.Type().Kind == ir.VoidType && (in.NumArgs() == 0 || in.NumArgs() == 1 && b.value(in.Arg(0)).text == "0"):
 		b.say("__syncthreads();")
+	case effects.FailsAssertion && in.NumArgs() == 0:
+		b.say("assert(0);")
 	case effects.FailsAssertion:
 		b.say("assert(!%s);", strconv.QuoteToASCII(b.message(in.Arg(0))))
 	case name == "llvm.trap":

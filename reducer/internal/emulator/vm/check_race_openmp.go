@@ -1,7 +1,6 @@
 package vm
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,12 +11,6 @@ import (
 
 // LLVM's OpenMP runtime, and the code that its optimiser writes, have races of
 // their own. A program cannot avoid them, so they are notes and not failures.
-
-var (
-	runtimeFunction = regexp.MustCompile(`^(__kmpc_|__llvm_omp_|_omp_reduction_|_ZN4ompx|omp_[gs]et_)`)
-	runtimeVariable = regexp.MustCompile(`^(_ZN4ompx|_ZZ\d+__kmpc_|__omp_rtl_|__openmp_nvptx_|IsSPMDMode$|_ZL3Cnt$|_ZL9ThreadDST$|` +
-		`_ZL\d+(SharedMemVariableSharingSpace|Kernel(Launch)?EnvironmentPtr)|_ZN4impl19namedBarrierTracker)`)
-)
 
 // excusedRaces is a core's list of such races.
 type excusedRaces struct {
@@ -38,7 +31,7 @@ func (e *excusedRaces) noteExcused(race *failure.Failure) {
 
 // excuse reports whether a race is the runtime's or the optimiser's, and notes it if so.
 func (c *core) excuse(pair racePair, write, other party) bool {
-	inRuntime := runtimeFunction.MatchString
+	inRuntime := gpu.IsOpenMPFunction
 	switch {
 	case c.machine.holdsRuntimeState(pair.object, write.offset):
 	case inRuntime(pair.write.Location().Function) && inRuntime(pair.other.Location().Function):
@@ -60,7 +53,7 @@ func (c *core) excuse(pair racePair, write, other party) bool {
 func (m *machine) holdsRuntimeState(obj *object, offset uint64) bool {
 	g := m.launch.Module.Global(obj.Symbol)
 	if g == nil || !strings.HasPrefix(g.Name, "llvm.amdgcn.") || g.ValueType.Kind != ir.StructType {
-		return obj.ofRuntime || runtimeVariable.MatchString(obj.Symbol)
+		return obj.ofRuntime || gpu.IsOpenMPVariable(obj.Symbol)
 	}
 	for i, field := range slices.Backward(g.ValueType.Fields) {
 		if offset >= m.layout.Offset(g.ValueType, uint64(i)) {
@@ -121,7 +114,7 @@ func (b *Builder) beforePublishing(store *ir.Instr) {
 // execAdopt marks the heap block b as the runtime's, if a is one of its pointer variables.
 func execAdopt(w *warp, o *Op) {
 	variable, block := w.core.objects[w.reg(o.a)[w.lanes[0]]], w.core.objects[w.reg(o.b)[w.lanes[0]]]
-	if variable != nil && block != nil && block.Storage == failure.Heap && variable.size == 8 && runtimeVariable.MatchString(variable.Symbol) {
+	if variable != nil && block != nil && block.Storage == failure.Heap && variable.size == 8 && gpu.IsOpenMPVariable(variable.Symbol) {
 		block.ofRuntime = true
 	}
 }

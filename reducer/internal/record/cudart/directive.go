@@ -143,16 +143,34 @@ func (t *thread) readItems(count uint64, arrays mapArrays) ([]mapItem, error) {
 		}
 	}
 	items := make([]mapItem, len(columns[0]))
+	var named string
 	for i := range items {
 		items[i] = mapItem{base: address(columns[0][i]), host: launch.Range{Offset: columns[1][i], Size: columns[2][i]}, flags: columns[3][i]}
-		if fields := t.fieldsAt(address(columns[4][i])); len(fields) > 1 && fields[1] != "unknown" {
-			items[i].expression = fields[1]
+		fields := t.fieldsAt(address(columns[4][i]))
+		items[i].expression = expressionIn(fields)
+		if items[i].expression != "" {
+			named = items[i].expression
+		} else if isFlangs(fields) && named != "" { // the elements of the array whose descriptor came before
+			items[i].expression = named + "(:)"
 		}
 		if items[i].flags&mapPointee != 0 {
 			items[i].base, _ = shim.At[address](t.client, items[i].base).Get() // the runtime is about to read it too
 		}
 	}
 	return items, nil
+}
+
+func isFlangs(fields []string) bool { return len(fields) > 2 && path.IsAbs(fields[1]) }
+
+// expressionIn reads clang's ";expression;file;…" and flang's ";/file;variable;…".
+func expressionIn(fields []string) string {
+	if isFlangs(fields) {
+		fields = fields[1:]
+	}
+	if len(fields) < 2 || fields[1] == "unknown" {
+		return ""
+	}
+	return fields[1]
 }
 
 // fieldsAt splits one of the compiler's constant texts.

@@ -3,10 +3,10 @@ package cudart
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
@@ -86,7 +86,7 @@ func resolve(m *ir.Module, placed []launch.Global, variables []*resident.Allocat
 
 // construct runs each constructor as a launch of one thread, which is not among the program's.
 func (t *thread) construct(d *device, unit *resident.Unit, m *ir.Module) error {
-	for _, f := range constructorsOf(m) {
+	for _, f := range gpu.Constructors(m) {
 		k := &resident.Kernel{Unit: unit, Module: m, Func: f}
 		l, err := t.memory.Call(k, oneThread, nil, d.ordinal, t.client)
 		if err != nil {
@@ -103,24 +103,4 @@ func (t *thread) construct(d *device, unit *resident.Unit, m *ir.Module) error {
 		}
 	}
 	return nil
-}
-
-// constructorsOf returns the functions of llvm.global_ctors, in the order of their priorities.
-func constructorsOf(m *ir.Module) (functions []*ir.Func) {
-	list := m.Global("llvm.global_ctors")
-	if list == nil || list.Init == nil {
-		return nil
-	}
-	priority := func(entry *ir.Const) uint64 {
-		bits, _ := entry.Elems[0].Bits()
-		return bits
-	}
-	entries := slices.DeleteFunc(slices.Clone(list.Init.Elems), func(entry *ir.Const) bool { return len(entry.Elems) < 2 })
-	slices.SortStableFunc(entries, func(a, b *ir.Const) int { return cmp.Compare(priority(a), priority(b)) })
-	for _, entry := range entries {
-		if f := m.Func(entry.Elems[1].Symbol); f != nil {
-			functions = append(functions, f)
-		}
-	}
-	return functions
 }

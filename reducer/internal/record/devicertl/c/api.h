@@ -32,6 +32,9 @@ int omp_get_device_num(void) { return __omp_rtl_device_environment.device; }
 double omp_get_wtick(void) { return 1e-9; }
 double omp_get_wtime(void) { return __builtin_readcyclecounter() * omp_get_wtick(); }
 
+// Every allocator is the heap.
+uint64_t omp_init_allocator(uint64_t, int, void *) { return 1; }
+void omp_destroy_allocator(uint64_t) {}
 void *omp_alloc(uint64_t size, uint64_t) { return malloc(size); }
 void omp_free(void *memory, uint64_t) { free(memory); }
 void *__kmpc_alloc(int, uint64_t size, void *) { return malloc(size); }

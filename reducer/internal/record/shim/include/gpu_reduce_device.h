@@ -4,6 +4,14 @@
 // Without debug information of its own, a failure in one of these has the caller's line.
 #define GPU_INLINE static __device__ inline __attribute__((always_inline, nodebug))
 
+// GPU_BY_WORDS returns value, with each 32-bit word of it put through an expression.
+#define GPU_BY_WORDS(expression) \
+  int words[(sizeof value + 3) / 4] = {}; \
+  __builtin_memcpy(words, &value, sizeof value); \
+  for (int &word : words) word = expression; \
+  __builtin_memcpy(&value, words, sizeof value); \
+  return value;
+
 #ifdef __HIP__
 #define GPU_INDEX(name, X, Y, Z) \
   struct gpu_##name { \
@@ -34,21 +42,35 @@ GPU_INLINE void __syncthreads() {
 }
 GPU_INLINE void __threadfence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 GPU_INLINE int gpu_lane() { return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0)); }
-template <class T> GPU_INLINE T __shfl(T value, int lane) {
-  return __builtin_bit_cast(T, __builtin_amdgcn_ds_bpermute(lane % warpSize * 4, __builtin_bit_cast(int, value)));
+GPU_INLINE void __threadfence_block() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
+GPU_INLINE void __threadfence_system() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
+template <class T> GPU_INLINE T __shfl(T value, int lane, int width = warpSize) {
+  GPU_BY_WORDS(__builtin_amdgcn_ds_bpermute(((gpu_lane() & -width) + (lane & (width - 1))) * 4, word))
 }
-template <class T> GPU_INLINE T __shfl_down(T value, int n) { return __shfl(value, gpu_lane() + (gpu_lane() + n < warpSize ? n : 0)); }
-template <class T> GPU_INLINE T __shfl_up(T value, int n) { return __shfl(value, gpu_lane() - (gpu_lane() >= n ? n : 0)); }
-template <class T> GPU_INLINE T __shfl_xor(T value, int n) { return __shfl(value, gpu_lane() ^ n); }
+template <class T> GPU_INLINE T __shfl_down(T value, int n, int width = warpSize) { return __shfl(value, gpu_lane() + (gpu_lane() % width + n < width ? n : 0)); }
+template <class T> GPU_INLINE T __shfl_up(T value, int n, int width = warpSize) { return __shfl(value, gpu_lane() - (gpu_lane() % width >= n ? n : 0)); }
+template <class T> GPU_INLINE T __shfl_xor(T value, int n, int width = warpSize) { return __shfl(value, gpu_lane() ^ ((gpu_lane() ^ n) < (gpu_lane() & -width) + width ? n : 0)); }
+GPU_INLINE unsigned long long __ballot(int vote) { return __builtin_amdgcn_uicmp(vote, 0, 33); } // 33 is "not equal"
+GPU_INLINE unsigned long long __activemask() { return __ballot(1); }
+GPU_INLINE int __any(int vote) { return __ballot(vote) != 0; }
+GPU_INLINE int __all(int vote) { return __ballot(!vote) == 0; }
 #else
 #include <__clang_cuda_builtin_vars.h>
 
 GPU_INLINE void __threadfence() { __nvvm_membar_gl(); }
 GPU_INLINE void __syncwarp(unsigned mask = ~0u) { __nvvm_bar_warp_sync(mask); }
 GPU_INLINE unsigned __ballot_sync(unsigned mask, int vote) { return __nvvm_vote_ballot_sync(mask, vote); }
+GPU_INLINE int __any_sync(unsigned mask, int vote) { return __nvvm_vote_any_sync(mask, vote); }
+GPU_INLINE int __all_sync(unsigned mask, int vote) { return __nvvm_vote_all_sync(mask, vote); }
+GPU_INLINE unsigned __activemask() { return __nvvm_activemask(); }
+GPU_INLINE int __syncthreads_count(int vote) { return __nvvm_bar0_popc(vote); }
+GPU_INLINE int __syncthreads_and(int vote) { return __nvvm_bar0_and(vote); }
+GPU_INLINE int __syncthreads_or(int vote) { return __nvvm_bar0_or(vote); }
+GPU_INLINE void __threadfence_block() { __nvvm_membar_cta(); }
+GPU_INLINE void __threadfence_system() { __nvvm_membar_sys(); }
 #define GPU_SHUFFLE(name, mode, clamp) \
   template <class T> GPU_INLINE T name(unsigned mask, T value, int n, int width = 32) { \
-    return __builtin_bit_cast(T, __nvvm_shfl_sync_##mode##_i32(mask, __builtin_bit_cast(int, value), n, (32 - width) << 8 | clamp)); \
+    GPU_BY_WORDS(__nvvm_shfl_sync_##mode##_i32(mask, word, n, (32 - width) << 8 | clamp)) \
   }
 GPU_SHUFFLE(__shfl_sync, idx, 31) GPU_SHUFFLE(__shfl_down_sync, down, 31) GPU_SHUFFLE(__shfl_up_sync, up, 0) GPU_SHUFFLE(__shfl_xor_sync, bfly, 31)
 #endif
@@ -65,28 +87,29 @@ GPU_INLINE void __assert_fail(const char *condition, const char *file, unsigned 
 
 #define GPU_ATOMIC(name, builtin) \
   template <class T, class U> GPU_INLINE T name(T *p, U value) { return builtin(p, T(value), __ATOMIC_RELAXED); }
-GPU_ATOMIC(atomicAdd, __atomic_fetch_add) GPU_ATOMIC(atomicSub, __atomic_fetch_sub) GPU_ATOMIC(atomicExch, __atomic_exchange_n)
+GPU_ATOMIC(atomicAdd, __atomic_fetch_add) GPU_ATOMIC(atomicSub, __atomic_fetch_sub)
 GPU_ATOMIC(atomicMin, __atomic_fetch_min) GPU_ATOMIC(atomicMax, __atomic_fetch_max)
 GPU_ATOMIC(atomicAnd, __atomic_fetch_and) GPU_ATOMIC(atomicOr, __atomic_fetch_or) GPU_ATOMIC(atomicXor, __atomic_fetch_xor)
+template <class T, class U> GPU_INLINE T atomicExch(T *p, U value) {
+  T next = value, old;
+  __atomic_exchange(p, &next, &old, __ATOMIC_RELAXED);
+  return old;
+}
 template <class T, class U, class V> GPU_INLINE T atomicCAS(T *p, U expected, V value) {
   T old = expected;
   __atomic_compare_exchange_n(p, &old, T(value), false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return old;
 }
+#ifdef __HIP__
+GPU_INLINE unsigned atomicInc(unsigned *p, unsigned last) { return __builtin_amdgcn_atomic_inc32(p, last, __ATOMIC_RELAXED, "agent"); }
+GPU_INLINE unsigned atomicDec(unsigned *p, unsigned last) { return __builtin_amdgcn_atomic_dec32(p, last, __ATOMIC_RELAXED, "agent"); }
+#else
+GPU_INLINE unsigned atomicInc(unsigned *p, unsigned last) { return __nvvm_atom_inc_gen_ui(p, last); }
+GPU_INLINE unsigned atomicDec(unsigned *p, unsigned last) { return __nvvm_atom_dec_gen_ui(p, last); }
+#endif
 
-template <class T, class U> GPU_INLINE auto min(T a, U b) { return b < a ? b : a; }
-template <class T, class U> GPU_INLINE auto max(T a, U b) { return a < b ? b : a; }
-GPU_INLINE int abs(int x) { return x < 0 ? -x : x; }
-GPU_INLINE int __popc(unsigned x) { return __builtin_popcount(x); }
+GPU_INLINE void *memcpy(void *to, const void *from, size_t size) { return __builtin_memcpy(to, from, size); }
+GPU_INLINE void *memset(void *to, int byte, size_t size) { return __builtin_memset(to, byte, size); }
+template <class T> GPU_INLINE T __ldg(const T *p) { return *p; }
 
-#define GPU_MATH1(name) \
-  GPU_INLINE float name##f(float x) { return __builtin_##name##f(x); } \
-  GPU_INLINE double name(double x) { return __builtin_##name(x); }
-#define GPU_MATH2(name) \
-  GPU_INLINE float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
-  GPU_INLINE double name(double x, double y) { return __builtin_##name(x, y); }
-GPU_MATH1(sqrt) GPU_MATH1(fabs) GPU_MATH1(floor) GPU_MATH1(ceil) GPU_MATH1(exp) GPU_MATH1(log) GPU_MATH1(sin) GPU_MATH1(cos)
-GPU_MATH1(tan) GPU_MATH1(atan) GPU_MATH1(tanh) GPU_MATH1(exp2) GPU_MATH1(log2) GPU_MATH1(log10) GPU_MATH1(round) GPU_MATH1(trunc)
-GPU_MATH2(fmin) GPU_MATH2(fmax) GPU_MATH2(pow) GPU_MATH2(atan2) GPU_MATH2(fmod) GPU_MATH2(copysign)
-GPU_INLINE float fmaf(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
-GPU_INLINE float rsqrtf(float x) { return 1 / __builtin_sqrtf(x); }
+#include "gpu_reduce_math.h"

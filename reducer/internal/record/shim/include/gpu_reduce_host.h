@@ -10,8 +10,10 @@
 #define __align__(n) __attribute__((aligned(n)))
 #define __launch_bounds__(...)
 
+#include <math.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Clang's wrapper for <new> needs these.
 extern "C" __device__ void *malloc(size_t);
