@@ -114,8 +114,8 @@ func (x *explainer) sourceLines(s *cause.Slice) []*sourceLine {
 			byInstr[in] = byPlace[lineOf(at)]
 		}
 		isLibrarys := gpu.IsToolkitFile(in.Location().File) && in.Name == "" && !gpu.EffectsOf(in).Barrier && in.Op != ir.Load
-		read := x.trace.Access(id).Read
-		isRuntimes := read.Size > 0 && gpu.IsOpenMPVariable(read.Object.Symbol)
+		touched := cmp.Or(x.trace.Access(id).Read, x.trace.Access(id).Write)
+		isRuntimes := touched.Size > 0 && gpu.IsOpenMPVariable(touched.Object.Symbol)
 		if !isLibrarys && !isRuntimes && (!slices.Contains(sites, id) || trace.IsDecision(in)) {
 			x.note(byInstr[in], id)
 		}

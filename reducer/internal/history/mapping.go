@@ -85,8 +85,12 @@ func (x *explainer) addMismatch(say func(*launch.Step, string, ...any), made *la
 		say(region, "this region writes it")
 		say(made, "%s stays mapped from here on, so the region's end copies nothing; %s would", item, update("from"))
 	case launch.Unawaited:
-		say(region, "this is that region; give both %s", prose.Code(fmt.Sprintf("depend(inout: %s)", clauseItem(made))))
+		say(region, "%s", dependOn(made))
 	}
+}
+
+func dependOn(made *launch.Step) string {
+	return "this is the other of the two; give both " + prose.Code(fmt.Sprintf("depend(inout: %s)", clauseItem(made)))
 }
 
 func clauseItem(made *launch.Step) string {

@@ -33,6 +33,11 @@ func (x *explainer) addMapping(e *explain.Explanation, f *failure.Failure) bool 
 			say(freed, "%s was unmapped here, and the region has no clause that maps it again", itemOf(made.Mapping, f.ObjectName))
 			say(made, "it had been mapped here")
 		}
+	case f.Kind == failure.StreamRace:
+		if i := slices.IndexFunc(x.history, func(s launch.Step) bool { return s.Unordered }); i >= 0 {
+			say(last, "this is one of two directives that may run at once")
+			say(&x.history[i], "%s", dependOn(made))
+		}
 	case f.Kind == failure.OutOfBounds:
 		say(made, "%s", x.outsideSection(made, f))
 	case f.Kind == failure.Uninitialized:

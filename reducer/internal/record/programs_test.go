@@ -21,7 +21,7 @@ type program struct {
 var (
 	openMP19    = program{"smooth.c", buildOpenMP19("sm_90"), []string{"clang-22"}}
 	openMP19AMD = program{"smooth.c", buildOpenMP19("gfx90a"), []string{"clang-22"}}
-	openMP22    = program{"bare.c", buildOpenMP22, []string{"clang-22"}}
+	openMP22    = program{"bare.c", buildOpenMP22("sm_90"), []string{"clang-22"}}
 	cuda        = program{"smooth.cu", buildCUDA, []string{"clang++-22", "-DCPU", "-x", "c++"}}
 	hip         = program{"smooth.cu", buildHIP, cuda.cpu}
 )
@@ -53,15 +53,20 @@ func command(t *testing.T, name string, flags []string, more ...string) string {
 func buildOpenMP19(arch string) func(*testing.T, string, string, ...string) {
 	return func(t *testing.T, source, app string, flags ...string) {
 		flags = append(flags, strings.Fields("-fopenmp -fopenmp-target-jit -nogpulib -nogpuinc --offload-arch="+arch)...)
-		command(t, "clang-19", flags, source, "-L"+filepath.Dir(testenv.Unpacked(t, "usr/lib/llvm-19/lib/libomptarget.so")), "-lomptarget.devicertl", "-Wl,-rpath,/usr/lib/llvm-19/lib", "-o", app)
+		libraries := filepath.Dir(testenv.Unpacked(t, "usr/lib/llvm-19/lib/libomptarget.so"))
+		command(t, "clang-19", flags, source, "-I"+libraries+"/clang/19/include", "-L"+libraries, "-lomptarget.devicertl", "-Wl,-rpath,/usr/lib/llvm-19/lib", "-o", app)
 	}
 }
 
-func buildOpenMP22(t *testing.T, source, app string, flags ...string) {
-	testenv.Tool(t, "llvm-offload-device-info-22") // comes with the runtime
-	flags = append(flags, strings.Fields("-fopenmp -fopenmp-extensions -fopenmp-target-jit -nogpulib -nogpuinc --offload-arch=sm_90 "+
-		"--cuda-feature=+ptx80 -Xoffload-linker -plugin-opt=-mattr=+ptx80")...)
-	command(t, "clang-22", flags, source, "-o", app)
+func buildOpenMP22(arch string) func(*testing.T, string, string, ...string) {
+	return func(t *testing.T, source, app string, flags ...string) {
+		testenv.Tool(t, "llvm-offload-device-info-22") // comes with the runtime
+		flags = append(flags, strings.Fields("-fopenmp -fopenmp-extensions -fopenmp-target-jit -nogpulib -nogpuinc --offload-arch="+arch)...)
+		if strings.HasPrefix(arch, "sm_") {
+			flags = append(flags, strings.Fields("--cuda-feature=+ptx80 -Xoffload-linker -plugin-opt=-mattr=+ptx80")...)
+		}
+		command(t, "clang-22", flags, source, "-o", app)
+	}
 }
 
 func buildCUDA(t *testing.T, source, app string, flags ...string) {

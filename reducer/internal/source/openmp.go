@@ -88,6 +88,12 @@ func (f *File) IsLocked(line int) bool {
 	return false
 }
 
+// UsesLock reports whether a line calls one of OpenMP's functions for locks.
+func (f *File) UsesLock(line int) bool {
+	start, end := f.lineAt(line)
+	return slices.ContainsFunc(f.tokens[start:end], func(t token) bool { return strings.HasPrefix(t.text, "omp_") && strings.HasSuffix(t.text, "_lock") })
+}
+
 // ReadAfter returns the first line that reads a variable, or for an array an element, behind the
 // region of the directive at a line. It looks up to the next directive or the block's end, and may return 0.
 func (f *File) ReadAfter(line int, variable string, isArray bool) int {

@@ -182,12 +182,20 @@ func (t *thread) fieldsAt(text address) []string {
 	return t.texts[text]
 }
 
-// lineOf takes the folder from the stack, whose line may be that of the region's end.
+// lineOf prefers what the directive says of itself, since an optimiser may merge the calls of several.
 func (t *thread) lineOf(at shim.Pointer[ident]) launch.Line {
-	line := launch.LineOf(t.request.Stack().Line())
 	id, _ := at.Get() // then it has no text
-	if fields := t.fieldsAt(id.Text); len(fields) > 3 && path.Base(fields[1]) == path.Base(line.File) {
-		number, _ := strconv.Atoi(fields[3])
+	fields := t.fieldsAt(id.Text)
+	if len(fields) < 4 {
+		return launch.LineOf(t.request.Stack().Line())
+	}
+	file, function := fields[1], fields[2]
+	number, _ := strconv.Atoi(fields[3]) // 0 is no line
+	if known, found := t.code.SourceFile(file); found && number > 0 {
+		return launch.Line{File: known.Name, Directory: known.Directory, Line: number, Function: function}
+	}
+	line := launch.LineOf(t.request.Stack().Line())
+	if path.Base(file) == path.Base(line.File) {
 		line.Line = cmp.Or(number, line.Line)
 	}
 	return line

@@ -49,7 +49,7 @@ func (w kernelRun) run(t *thread) error {
 		t.Keeper.Lost(e, "interrupted while the kernel was running")
 		t.fault = launchFailed
 	case err != nil:
-		t.Keeper.Lost(e, err.Error())
+		t.Keeper.Lost(e, t.explained(err, w).Error())
 		t.fault = notSupported
 	case result.Failure() != nil: // which leaves the device as it was
 		t.fault = statusOf(result.Failure().Kind)

@@ -1,12 +1,15 @@
 package cudart
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
@@ -59,11 +62,11 @@ func (r running) named(l *launch.Launch) *launch.Launch {
 }
 
 // Doubt is for a launch that hangs on memory which something beside it could change
-// on a device, and for one whose threads race though the source has them take a lock.
+// on a device, and for one in which OpenMP's locks fail.
 func (r running) Doubt(snapshot *launch.Launch, result *emulator.Result) error {
-	if f := result.Failure(); f != nil && r.racesUnderLock(f) {
-		return fmt.Errorf("threads of one team race at %s, which is under a lock or `critical`; LLVM 19's locks and LLVM's optimiser "+
-			"have bugs that cause this, so it is not laid at the program", prose.Place(f.Place()))
+	if f := result.Failure(); f != nil && r.isOfLocks(f) {
+		return fmt.Errorf("the lock or `critical` at %s does not work (%s), as LLVM 19's runtime and LLVM's optimiser are known to cause; it is not laid at the program",
+			prose.Place(f.Place()), f.Kind)
 	}
 	mayChange := func(o failure.Object) bool {
 		b := snapshot.Buffer(o.Symbol)
@@ -75,11 +78,42 @@ func (r running) Doubt(snapshot *launch.Launch, result *emulator.Result) error {
 	return fmt.Errorf("it waits at %s for memory that the host or another stream may change, and --no-gpu runs one thing at a time", prose.Place(result.Failure().Place()))
 }
 
-func (r running) racesUnderLock(f *failure.Failure) bool {
-	if f.Kind != failure.DataRace || !f.InOpenMP() || f.Block != f.Other.Block {
+func (r running) isOfLocks(f *failure.Failure) bool {
+	at := f.Place()
+	if !f.InOpenMP() || path.Base(at.File) != path.Base(r.op.At.File) {
 		return false
 	}
-	at, other := f.Place(), f.Other.Place()
-	// A load that was moved out of its line may have lost it, and two lines may have different locks.
-	return path.Base(at.File) == path.Base(r.op.At.File) && (at.Line == other.Line || f.Other.Nearby) && journal.FileOf(r.op.At).IsLocked(at.Line)
+	switch file := journal.FileOf(r.op.At); f.Kind {
+	case failure.Trap:
+		return file.UsesLock(at.Line)
+	case failure.DataRace: // two lines may have different locks, but a load that was moved may have lost its line
+		return f.Block == f.Other.Block && (at.Line == f.Other.Place().Line || f.Other.Nearby) && file.IsLocked(at.Line)
+	}
+	return false
+}
+
+// explained replaces the emulator's error if a target region has reached a symbol that only the host has.
+func (t *thread) explained(err error, w kernelRun) error {
+	unknown, isUnknown := errors.AsType[*emulator.UnknownError](err)
+	if !isUnknown || t.directive == nil {
+		return err
+	}
+	m, missing := w.function.Module, ""
+	note := func(name string) {
+		f, g := m.Func(name), m.Global(name)
+		if (f != nil && len(f.Blocks) == 0 || g != nil && g.Init == nil) && w.at.Defines(name) {
+			missing = name
+		}
+	}
+	for in := range m.Instrs() {
+		for _, v := range in.Operands() {
+			if k, isConst := v.(*ir.Const); isConst && in.Location() == unknown.At {
+				k.Symbols(note)
+			}
+		}
+	}
+	if missing == "" {
+		return err
+	}
+	return fmt.Errorf("%s uses %s, which only the host has; it needs `declare target` in the file that defines it", prose.Place(unknown.At), prose.Code(gpu.SourceName(missing)))
 }

@@ -2,8 +2,10 @@ package resident
 
 import (
 	"context"
+	"path"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/fatbin"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
@@ -29,6 +31,24 @@ func (c *Code) RegisterOffload(t *shim.Thread, library OffloadLibrary) ([]Offloa
 		c.Register(image.Start, image.Start)
 	}
 	return images, err
+}
+
+// SourceFile returns a file that the device code comes from, by its name on the compiler's command line.
+func (c *Code) SourceFile(name string) (file ir.SourceFile, found bool) {
+	for _, i := range c.images {
+		if i.unit == nil || i.unit.whole == nil {
+			continue
+		}
+		for _, file := range i.unit.sourceFiles() {
+			if path.IsAbs(file.Name) {
+				file.Directory = ""
+			}
+			if path.Clean(file.Name) == path.Clean(name) || path.Join(file.Directory, file.Name) == path.Clean(name) {
+				return file, true
+			}
+		}
+	}
+	return file, false
 }
 
 // Cubin returns what the offload runtime is to see in place of an image. The

@@ -22,6 +22,7 @@ type Unit struct {
 	mu     sync.Mutex // forked processes share units
 	whole  *ir.Module
 	lifted map[string]*ir.Module
+	files  []ir.SourceFile // of whole, once asked for
 }
 
 var (
@@ -74,6 +75,15 @@ func (u *Unit) module(kernel string) (m *ir.Module, err error) {
 	source.NameFromDisk(m)
 	u.lifted[kernel] = m
 	return m, nil
+}
+
+func (u *Unit) sourceFiles() []ir.SourceFile {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.files == nil {
+		u.files = append([]ir.SourceFile{}, u.whole.SourceFiles()...)
+	}
+	return u.files
 }
 
 // callsIndirectly reports whether a kernel may call a function whose address another has stored.

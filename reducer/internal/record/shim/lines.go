@@ -64,6 +64,20 @@ func (s Stack) Line() ir.Location {
 	return gpu.UserFrame(frames)
 }
 
+// Defines reports whether a file that the stack has a frame with lines in defines a symbol.
+func (s Stack) Defines(name string) bool {
+	for _, address := range s.returns {
+		for _, m := range s.mapped {
+			frames := m.lines.framesAt(uint64(address - 1 - m.base))
+			if len(frames) > 0 && !gpu.IsToolkitFile(frames[0].File) && m.lines.data != nil &&
+				slices.ContainsFunc(m.lines.symbols, func(s elf.Symbol) bool { return s.Name == name && s.Section != elf.SHN_UNDEF }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // A lineTable reads the debug information of a file once it is asked.
 type lineTable struct {
 	path string

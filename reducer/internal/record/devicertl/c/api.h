@@ -11,6 +11,7 @@ void omp_set_num_threads(int n) { SELF.wanted = MIN(n, UINT16_MAX); }
 int omp_get_num_procs(void) { return BLOCK; }
 int omp_get_team_num(void) { return __gpu_block_id_x(); }
 int omp_get_num_teams(void) { return __gpu_num_blocks_x(); }
+int omp_get_max_teams(void) { return omp_get_num_teams(); }
 int omp_get_level(void) { return SELF.level; }
 int omp_get_active_level(void) { return SELF.active_level > 0; }
 int omp_in_parallel(void) { return SELF.active_level > 0; }
@@ -36,6 +37,7 @@ double omp_get_wtime(void) { return __builtin_readcyclecounter() * omp_get_wtick
 uint64_t omp_init_allocator(uint64_t, int, void *) { return 1; }
 void omp_destroy_allocator(uint64_t) {}
 void *omp_alloc(uint64_t size, uint64_t) { return malloc(size); }
+void *omp_calloc(uint64_t count, uint64_t size, uint64_t) { return __builtin_memset(malloc(count * size), 0, count * size); }
 void omp_free(void *memory, uint64_t) { free(memory); }
 void *__kmpc_alloc(int, uint64_t size, void *) { return malloc(size); }
 void __kmpc_free(int, void *memory, void *) { free(memory); }

@@ -40,3 +40,10 @@ int __kmpc_omp_taskyield(void *, int, int) { return 0; }
 void __kmpc_omp_taskwait_deps_51(void *, int, int, void *, int, void *, int) {}
 void __kmpc_taskgroup(void *, int) {}
 void __kmpc_end_taskgroup(void *, int) {}
+int __kmpc_omp_reg_task_with_affinity(void *, int, struct task *, int, void *) { return 0; }
+
+// As no two tasks of a thread overlap, each can add to that thread's own variable.
+void *__kmpc_taskred_init(int, int, void *) { return 0; }
+void *__kmpc_taskred_modifier_init(void *, int, int, int, void *) { return 0; }
+void __kmpc_task_reduction_modifier_fini(void *, int, int) {}
+void *__kmpc_task_reduction_get_th_data(int, void *, void *variable) { return variable; }
