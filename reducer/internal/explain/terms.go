@@ -56,7 +56,7 @@ func (x *explainer) term(id trace.ID) string {
 		return e.Instr.Name
 	case which != gpu.NoCoordinate && !isRebased:
 		return coordinateNames[which] + "." + "xyz"[axis:axis+1]
-	case e.Instr.Op.IsBinary() && x.isRebasedID(id):
+	case e.Instr.Op.IsBinary() && x.isRebasedID(id) && !x.failure.InOpenMP():
 		_, axis = gpu.CoordinateOf(e.Instr.Operand(0).(*ir.Instr))
 		return "blockIdx." + "xyz"[axis:axis+1]
 	case e.Instr.Op == ir.Load && read.Size > 0:
@@ -86,7 +86,7 @@ func (x *explainer) name(id trace.ID) string {
 // lastOperation words a value as "`y + 1`", where that says more than the value does.
 func (x *explainer) lastOperation(id trace.ID) string {
 	operator := operators[x.trace.Event(id).Instr.Op]
-	if operator == "" {
+	if operator == "" || x.failure.InOpenMP() && x.isRebasedID(id) {
 		return ""
 	}
 	a, b := x.term(x.trace.Deps(id)[0]), x.term(x.trace.Deps(id)[1])

@@ -22,7 +22,9 @@ type explainer struct {
 // ExplainMisuse explains a failure of the host's calls.
 func ExplainMisuse(h launch.History, f *failure.Failure, texts source.Texts) (e explain.Explanation) {
 	x := &explainer{history: h, sources: source.NewSet(texts)}
-	x.addHost(&e, f)
+	if !x.addMapping(context.Background(), &e, f) { // which runs nothing without a launch
+		x.addHost(&e, f)
+	}
 	return e
 }
 
@@ -34,7 +36,9 @@ func Explain(ctx context.Context, h launch.History, l *launch.Launch, run *emula
 	if len(h) == 0 {
 		return e
 	}
-	x.addHost(&e, f)
+	if !x.addMapping(ctx, &e, f) {
+		x.addHost(&e, f)
+	}
 	var causes []launch.Span
 	if slice != nil {
 		causes = Inputs(slice.Core(f.Kind))

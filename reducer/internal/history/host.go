@@ -23,9 +23,6 @@ var placeOfLimit = map[string]int{GridLimit: gridPlace, CooperativeLimit: gridPl
 
 // addHost adds the host's lines that made the failure's memory and its launch.
 func (x *explainer) addHost(e *explain.Explanation, f *failure.Failure) {
-	if x.addMapping(e, f) {
-		return
-	}
 	last := x.history.Last()
 	configuration, arguments := x.sources.File(last.At.File).Launch(last.At.Line)
 	switch {

@@ -37,6 +37,9 @@ func mismatch(h launch.History) *failure.Failure {
 	case last.Mismatch == launch.Exceeds:
 		f = onHost(failure.Mapping, "maps %s, which is %s, and the host has allocated at most %s of them", item, prose.Count(made.Mapping.Size, "byte"), prose.Number(last.To.Size))
 		f.Doubt = doubt
+	case last.Mismatch == launch.Unsaved && made.Mapping.Type == launch.MapPrivate:
+		f = onHost(failure.Mapping, "writes %s, which no clause maps: the region has a `firstprivate` copy, so the host never sees the result", name)
+		f.Doubt, at = doubt, made.At
 	case last.Mismatch == launch.Unsaved:
 		f = onHost(failure.Mapping, "maps %s as %s, and what the device then writes to it is never copied back", item, prose.Code(string(made.Mapping.Type)))
 		f.Doubt, at = doubt, made.At
@@ -68,6 +71,16 @@ func (x *explainer) addMismatch(say func(*launch.Step, string, ...any), made *la
 	region := made
 	if i := slices.IndexFunc(x.history, func(s launch.Step) bool { return s.Action == launch.Run }); i >= 0 {
 		region = &x.history[i]
+	}
+	if made.Mapping.Type == launch.MapPrivate {
+		say(made, "%s would bring it back, or %s if threads combine their values in it", clause(launch.MapToFrom, made), prose.Code("reduction"))
+		say(last, "the host reads %s here", item)
+		return
+	}
+	if made.Mapping.Type == launch.MapDeclared {
+		say(region, "%s is `declare target`, so it is always mapped and a map clause copies nothing; %s would", item,
+			update(map[bool]string{true: "from", false: "to"}[last.Mismatch == launch.StaleHost]))
+		return
 	}
 	switch last.Mismatch {
 	case launch.Extends:

@@ -1,12 +1,14 @@
 package history
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -14,7 +16,7 @@ import (
 )
 
 // addMapping lays a failure in OpenMP at its directives, and reports whether it could.
-func (x *explainer) addMapping(e *explain.Explanation, f *failure.Failure) bool {
+func (x *explainer) addMapping(ctx context.Context, e *explain.Explanation, f *failure.Failure) bool {
 	before := len(e.Host)
 	say := func(s *launch.Step, format string, args ...any) {
 		e.Host = append(e.Host, explain.Hint{Role: explain.Cause, At: s.At.Location(), Text: fmt.Sprintf(format, args...)})
@@ -28,6 +30,7 @@ func (x *explainer) addMapping(e *explain.Explanation, f *failure.Failure) bool 
 	case f.Kind == failure.Mapping:
 		x.addMismatch(say, made)
 		return true
+	case made.Mapping.Type == launch.MapDeclared:
 	case f.Kind == failure.HostPointer, f.Kind == failure.UseAfterFree:
 		if freed := x.history.Find(launch.Free, f.Object.Symbol); freed != nil {
 			say(freed, "%s was unmapped here, and the region has no clause that maps it again", itemOf(made.Mapping, f.ObjectName))
@@ -39,7 +42,7 @@ func (x *explainer) addMapping(e *explain.Explanation, f *failure.Failure) bool 
 			say(&x.history[i], "%s", dependOn(made))
 		}
 	case f.Kind == failure.OutOfBounds:
-		say(made, "%s", x.outsideSection(made, f))
+		say(made, "%s", x.outsideSection(ctx, made, f))
 	case f.Kind == failure.Uninitialized:
 		say(made, "%s", x.notCopied(made, f))
 	case f.Kind == failure.DataRace && x.isUpdateOfScalar(made, f):
@@ -64,14 +67,16 @@ func (x *explainer) addUnmapped(say func(*launch.Step, string, ...any), f *failu
 			pointer = last.Unmapped[0]
 		}
 		say(last, "nothing that %s points at is mapped; add %s", prose.Code(pointer), prose.Code("map("+pointer+"[0:LENGTH])"))
+	case pointer != "":
+		say(last, "%s leads to memory that is not mapped: a map clause copies the pointers in an object or array as they are, and what each points at needs a section of its own", prose.Code(pointer))
 	default:
-		say(last, "no clause maps what this pointer points at; an array of pointers needs a section for each of them")
+		say(last, "no clause maps what this pointer points at; mapping the object that holds a pointer does not")
 	}
 }
 
 var endsInDifference = regexp.MustCompile(`^(.*\S)\s*-\s*(\d+)\]$`)
 
-func (x *explainer) outsideSection(made *launch.Step, f *failure.Failure) string {
+func (x *explainer) outsideSection(ctx context.Context, made *launch.Step, f *failure.Failure) string {
 	m, item := made.Mapping, itemOf(made.Mapping, f.ObjectName)
 	if len(m.Members) > 0 {
 		return x.unmappedMember(m, f, "outside")
@@ -85,12 +90,38 @@ func (x *explainer) outsideSection(made *launch.Step, f *failure.Failure) string
 	if f.Offset < 0 {
 		return fmt.Sprintf("the section %s begins %s too late for this %s", item, length(uint64(-f.Offset)), f.Access)
 	}
-	lacking := uint64(f.Offset) + f.Size - min(m.Size, uint64(f.Offset)+f.Size)
-	text := fmt.Sprintf("%s maps %s, which is %s too few for this %s", item, length(m.Size), length(lacking), f.Access)
+	needed, isAll := x.reachOf(ctx, f)
+	if !isAll {
+		return fmt.Sprintf("%s maps %s, and this %s needs at least %s", item, length(m.Size), f.Access, length(uint64(f.Offset)+f.Size))
+	}
+	lacking := needed - min(m.Size, needed)
+	text := fmt.Sprintf("%s maps %s, which is %s too few for the region", item, length(m.Size), length(lacking))
 	if parts := endsInDifference.FindStringSubmatch(m.Expression); parts != nil && parts[2] == strconv.FormatUint(lacking/f.Size, 10) {
 		text += "; " + prose.Code(fmt.Sprintf("map(%s: %s])", m.Type, parts[1])) + " would hold it"
 	}
 	return text
+}
+
+// reachOf runs the launch with a far larger buffer, and if it then passes returns how much of that it uses.
+func (x *explainer) reachOf(ctx context.Context, f *failure.Failure) (bytes uint64, passes bool) {
+	const farAway, times = 0x4f80_0000_0000, 64
+	if x.launch == nil || x.launch.Buffer(f.Object.Symbol) == nil || x.launch.NeedsAddresses() {
+		return 0, false
+	}
+	l := new(*x.launch)
+	l.Buffers = slices.Clone(launch.WithoutExpect(l.Buffers))
+	b := l.Buffer(f.Object.Symbol)
+	b.Address, b.Data = farAway, launch.Zeros(min(times*b.Data.Size(), 1<<34)+1<<20).Patched(b.Data.Patches()...)
+	if run, err := emulator.Run(ctx, l, emulator.Options{VerdictOnly: true}); err != nil || run.Failure() != nil {
+		return 0, false
+	}
+	uses, err := Footprint(ctx, l)
+	for _, use := range uses {
+		for _, r := range use.Addresses.Clipped(launch.Range{Offset: farAway, Size: b.Data.Size()}) {
+			bytes = max(bytes, r.End()-farAway)
+		}
+	}
+	return bytes, err == nil && bytes > f.ObjectSize
 }
 
 func (x *explainer) unmappedMember(m *launch.Mapping, f *failure.Failure, where string) string {

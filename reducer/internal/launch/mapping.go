@@ -18,10 +18,12 @@ type MapType string
 
 // The values of MapType.
 const (
-	MapAlloc  MapType = "alloc"
-	MapTo     MapType = "to"
-	MapFrom   MapType = "from"
-	MapToFrom MapType = "tofrom"
+	MapAlloc    MapType = "alloc"
+	MapTo       MapType = "to"
+	MapFrom     MapType = "from"
+	MapToFrom   MapType = "tofrom"
+	MapPrivate  MapType = "firstprivate" // a scalar that no clause names
+	MapDeclared MapType = "declared"     // by declare target
 )
 
 // CopiesIn reports whether the device starts with the host's values.

@@ -60,7 +60,7 @@ func wantClean(t *testing.T, argv ...string) {
 }
 
 var mappingMistakes = map[string][]string{
-	"section_short":   {"`u[0:n - 2]` maps 62 elements", "too few"},
+	"section_short":   {"`u[0:n - 2]` maps 62 elements", "2 elements too few", "`map(tofrom: u[0:n])` would hold it"},
 	"section_late":    {"`u[1:n - 1]` begins 1 element too late"},
 	"not_copied_in":   {"`map(tofrom: u[0:n])` would"},
 	"not_copied_back": {"is never copied back", "`map(tofrom: u[0:n])` would"},
@@ -75,6 +75,8 @@ var mappingMistakes = map[string][]string{
 	"stale_host":      {"the device has the newer copy", "`target update from(error)`"},
 	"no_depend":       {"`depend(inout: u[0:n])`"},
 	"no_reduction":    {"`reduction(*: total)`", "in team 0"},
+	"private_sum":     {"`firstprivate`", "`reduction`"},
+	"stale_variable":  {"`target update to(dt)`"},
 	"assertion":       {"assertion"},
 }
 
@@ -88,8 +90,12 @@ func TestMappingMistakesAreLaidAtTheirClauses(t *testing.T) {
 				wantLaidAt(t, s, lineOf(t, source, "// "+name), parts...)
 			})
 		}
-		for _, name := range []string{"slabs", "in_step", "complex_numbers"} {
+		for _, name := range []string{"slabs", "in_step", "fetched", "complex_numbers"} {
 			wantClean(t, app, name)
+		}
+		s, _ := run(t, record.Options{NoGPU: true}, app, "section_short")
+		if out, r := wantKeptByReduction(t, s.Cases[0], s.Report.Failure); r.Reproducer.File != "repro.c" || strings.Contains(readFile(t, out, "kernel.ll"), "@__kmpc") {
+			t.Errorf("the runtime is left in the result: %s", r.JSON())
 		}
 	})
 }

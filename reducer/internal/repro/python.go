@@ -136,8 +136,11 @@ func (w *pythonWriter) storage(b launch.Buffer) error {
 		return fmt.Errorf("it needs most of the %s of %s", prose.Count(b.Data.Size(), "byte"), prose.Code(b.Name))
 	default:
 		file := fmt.Sprintf("repro-%d.bin", len(w.file.Inputs)+1)
+		if len(w.file.Inputs) == 0 {
+			w.printf("import pathlib\n")
+		}
 		w.file.Inputs[file], assignments = b.Data.Read(0, b.Data.Size()), nil
-		w.printf("%s = torch.frombuffer(bytearray(open(%q, \"rb\").read()), dtype=torch.%s).to(\"cuda\").reshape(%s)\n", name, file, dtype, tuple(shape))
+		w.printf("%s = torch.frombuffer(bytearray(pathlib.Path(__file__).with_name(%q).read_bytes()), dtype=torch.%s).to(\"cuda\").reshape(%s)\n", name, file, dtype, tuple(shape))
 	}
 	for _, v := range views {
 		w.printf("%s = %s.as_strided(%s, %s, %d)\n", v.Name, name, tuple(v.Shape), tuple(v.Strides), uint64(v.Offset)/dtype.Size())

@@ -110,12 +110,38 @@ func (f *File) ReadAfter(line int, variable string, isArray bool) int {
 			after = p.until(after+1) + 1
 		}
 		isOwn := p[i].text == variable && !slices.Contains([]string{".", "->", "&", "sizeof"}, p.at(i-1))
-		if isOwn && isArray == (after > i+1) && p.at(after) != "=" {
+		switch {
+		case !isOwn || isArray != (after > i+1):
+		case p.at(after) == "=": // from which on the host has a value of its own
+			return 0
+		default:
 			return p[i].line
 		}
 	}
 	return 0
 }
+
+// Assigns reports whether the region of the directive at a line changes a variable, other than as a loop's counter.
+func (f *File) Assigns(line int, variable string) bool {
+	pragmas := f.Pragmas(line, line)
+	if len(pragmas) == 0 {
+		return false
+	}
+	start, end := f.regionOf(pragmas[0])
+	p, assigns := f.tokens, false
+	for i := start; i < end; i++ {
+		switch {
+		case p[i].text != variable || p.at(i-1) == "." || p.at(i-1) == "->":
+		case p.at(i-2) == "for", i > start && p[i-1].isName && p.at(i-1) != "else": // or it declares another
+			return false
+		case p.at(i-1) != "*" && slices.Contains(assignments, p.at(i+1)), p.at(i-1) == "++":
+			assigns = true
+		}
+	}
+	return assigns
+}
+
+var assignments = strings.Fields("= += -= *= /= |= &= ^= ++ --")
 
 // AreSiblings reports whether the statement at one line follows that at another within its block.
 func (f *File) AreSiblings(first, second int) bool {

@@ -20,9 +20,10 @@ type mapping struct {
 	padding    uint64 // before the section, in the allocation
 
 	// agreed has what the host and the device both held at each byte's last transfer. Bytes that had none are unwritten.
-	agreed  *launch.Bytes
-	excused int         // regions that were run again for a change of the host's
-	writer  *journal.Op // the last region to change it, unless its results were copied back or used since
+	agreed    *launch.Bytes
+	excused   int           // regions that were run again for a change of the host's
+	writer    *journal.Op   // the last region to change it, unless its results were copied back or used since
+	earlyRead []launch.Step // such a region, and the line of the host that seems to read its results next
 }
 
 // maxUnmapped bounds the mappings that are remembered after their end.
@@ -38,11 +39,20 @@ func (p *process) mappingAt(device int32, host launch.Range) *mapping {
 	return nil
 }
 
+// mappingOf makes that of a variable of declare target when it is first asked for.
 func (p *process) mappingOf(a *resident.Allocation) *mapping {
 	if i := slices.IndexFunc(p.mappings, func(m *mapping) bool { return m.allocation == a }); i >= 0 {
 		return p.mappings[i]
 	}
-	return nil
+	if a == nil || a.Variable == nil || p.declared[a.Variable.Global.Name].Size != a.Size {
+		return nil
+	}
+	m := &mapping{device: a.Device, host: p.declared[a.Variable.Global.Name], allocation: a, life: p.journal.Of(a)}
+	m.agreed, _ = a.Variable.InitialContents() // its addresses count as attached pointers
+	m.Mapping = &launch.Mapping{Expression: m.life.Symbol, Type: launch.MapDeclared, Size: a.Size}
+	m.life.Mapping, m.life.Made = m.Mapping, p.journal.Begin(journal.Op{Action: launch.Allocate, Call: "omp declare target"})
+	p.mappings = append(p.mappings, m)
+	return m
 }
 
 // noteMappings asks the runtime where the current directive has put its items.
@@ -84,12 +94,15 @@ func variableOf(m *launch.Mapping) string {
 }
 
 // noteTransfer is told of a copy that has been made.
-func (p *process) noteTransfer(to, from address, size uint64) {
-	if m := p.mappingOf(p.memory.Find(from)); m != nil {
-		m.writer = nil
+func (t *thread) noteTransfer(to, from address, size uint64) {
+	if m := t.mappingOf(t.memory.Find(from)); m != nil {
+		if m.earlyRead != nil && t.directive != nil && t.directive.at.Function == m.earlyRead[0].At.Function {
+			t.confirmHostRead(m)
+		}
+		m.writer, m.earlyRead = nil, nil
 		m.agree(m.allocation.Offset(from), to, size)
 	}
-	if m := p.mappingOf(p.memory.Find(to)); m != nil {
+	if m := t.mappingOf(t.memory.Find(to)); m != nil {
 		m.agree(m.allocation.Offset(to), from, size)
 	}
 }
@@ -107,7 +120,7 @@ func (m *mapping) agree(offset uint64, host address, size uint64) {
 // endMapping is told of an allocation that has been freed.
 func (p *process) endMapping(a *resident.Allocation) {
 	m := p.mappingOf(a)
-	if m == nil {
+	if m == nil || m.Type == launch.MapDeclared {
 		return
 	}
 	p.mappings = slices.DeleteFunc(p.mappings, func(other *mapping) bool { return other == m })
@@ -128,6 +141,9 @@ func (p *process) formerMapping(at uint64) *journal.Life {
 // bindSections has the pointer to a section name that section's buffer, though it points before it.
 func (t *thread) bindSections(l *launch.Launch) {
 	for _, m := range t.mappings {
+		if m.Type == launch.MapDeclared {
+			continue
+		}
 		pointer := uint64(m.allocation.Address) + m.padding - uint64(m.Skipped)
 		for i, arg := range l.Args {
 			if arg.Kind == launch.PointerArg && arg.Bits == pointer {

@@ -112,7 +112,11 @@ func setAddress(out shim.Pointer[address], a *resident.Allocation, err error) er
 }
 
 func (t *thread) malloc(out shim.Pointer[address], size uint64) error {
-	a, err := t.allocate(size, resident.Linear)
+	allocate, kind := t.allocate, resident.Linear
+	if t.isUnified && t.directive == nil { // by omp_target_alloc, which the host may then use
+		allocate, kind = t.allocateOnHost, resident.Managed
+	}
+	a, err := allocate(size, kind)
 	return setAddress(out, a, err)
 }
 

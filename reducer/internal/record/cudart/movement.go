@@ -82,6 +82,7 @@ func (t *thread) checkHostObject(m *mapping, base address) {
 
 // checkSaved runs at a mapping's end.
 func (p *process) checkSaved(m *mapping) {
+	p.confirmHostRead(m)
 	if m.writer != nil && len(m.Members) == 0 && p.fault == success {
 		p.reportMismatch(launch.Unsaved, m, launch.Range{}, m.writer.Step(), m.life.Freed.Step())
 	}
@@ -102,12 +103,14 @@ type sectionUse struct {
 func (t *thread) checkRegion(op *journal.Op) {
 	const remembered = 8
 	now := pastRegion{op: op}
+	t.checkScalars(t.directive)
 	for _, use := range op.Uses { // each read comes before its write
 		m := t.mappingOf(t.memory.Find(address(use.Life.Extent.Offset)))
 		if m == nil {
 			continue
 		}
 		now.uses = append(now.uses, sectionUse{&mapping{Mapping: m.Mapping, host: m.host, life: m.life}, use.Access == failure.Write})
+		t.confirmHostRead(m)
 		outlasts := m.life.Made.At != op.At
 		if use.Access == failure.Write {
 			m.writer = op
@@ -190,7 +193,32 @@ func (t *thread) checkHostReads(op *journal.Op, m *mapping) {
 	at := op.At
 	at.Line = journal.FileOf(at).ReadAfter(at.Line, m.life.Symbol, isArray)
 	if at.Line != 0 {
-		t.reportMismatch(launch.StaleHost, m, launch.Range{}, op.Step(), launch.Step{Action: launch.Touch, At: at})
+		m.earlyRead = []launch.Step{op.Step(), {Action: launch.Touch, At: at}}
+	}
+}
+
+// confirmHostRead runs at a mapping's next use, unless a function that was called before the read has fetched it.
+func (p *process) confirmHostRead(m *mapping) {
+	if m.earlyRead != nil {
+		p.reportMismatch(launch.StaleHost, m, launch.Range{}, m.earlyRead...)
+	}
+	m.earlyRead = nil
+}
+
+// checkScalars looks for a result that a region leaves in its own copy of a scalar. The optimiser has removed that store.
+func (t *thread) checkScalars(d *directive) {
+	for _, item := range d.items {
+		if item.flags&(mapLiteral|mapImplicit) != mapLiteral|mapImplicit || item.expression == "" || t.doubted[doubted{launch.Unsaved, d.at, item.expression}] {
+			continue
+		}
+		file, read := journal.FileOf(d.at), d.at
+		read.Line = file.ReadAfter(d.at.Line, item.expression, false)
+		if read.Line != 0 && file.Assigns(d.at.Line, item.expression) {
+			copied := &launch.Mapping{Expression: item.expression, Type: launch.MapPrivate, Implicit: true, Size: item.host.Size}
+			life := &journal.Life{Symbol: item.expression, Mapping: copied, Made: t.begin(launch.Allocate)}
+			t.reportMismatch(launch.Unsaved, &mapping{Mapping: copied, life: life}, launch.Range{}, launch.Step{Action: launch.Touch, At: read})
+		}
+		t.doubted[doubted{launch.Unsaved, d.at, item.expression}] = true
 	}
 }
 

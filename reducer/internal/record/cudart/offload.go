@@ -2,7 +2,9 @@ package cudart
 
 import (
 	"cmp"
+	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
@@ -26,13 +28,34 @@ func (t *thread) passOn(library address) error {
 	return err
 }
 
+// readEntries notes a library's variables and what it requires. It knows the layout of LLVM 19, and that from 20 on.
+func (t *thread) readEntries(library resident.OffloadLibrary) {
+	const requires, unified, versionAndKind = 0x10, 0x8, 0x1_0001
+	words, _ := shim.At[uint64](t.client, library.Entries[0]).Slice(uint64(library.Entries[1]-library.Entries[0]) / 8) // the runtime says what is wrong
+	size := 4
+	if len(words) >= 7 && words[0] == 0 && uint32(words[1]) == versionAndKind {
+		size = 7
+	}
+	for entry := range slices.Chunk(words[:len(words)/size*size], size) {
+		host, name, flags, data := launch.Range{Offset: entry[0], Size: entry[2]}, entry[1], uint32(entry[3]), entry[3]>>32
+		if size == 7 {
+			host, name, flags, data = launch.Range{Offset: entry[2], Size: entry[4]}, entry[3], uint32(entry[1]>>32), entry[5]
+		}
+		t.isUnified = t.isUnified || flags == requires && data&unified != 0
+		if flags == 0 && host.Size > 0 {
+			symbol, _ := shim.StringAt(t.client, address(name)).Get() // no variable is called ""
+			t.declared[symbol] = host
+		}
+	}
+}
+
 // disguise returns a library that has a cubin for the first image with IR.
 func (t *thread) disguise(pointer shim.Pointer[resident.OffloadLibrary]) (address, error) {
 	library, err := pointer.Get()
 	if err != nil {
 		return 0, err
 	}
-	t.isUnified = t.isUnified || t.requiresUnifiedMemory(library)
+	t.readEntries(library)
 	images, err := t.code.RegisterOffload(t.client, library)
 	for _, image := range images {
 		var cubin []byte

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/journal"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/keeper"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
@@ -58,8 +59,9 @@ type process struct {
 	mappings, ended []*mapping
 	regions         []pastRegion
 	doubted         map[doubted]bool
-	texts           map[address][]string // the fields of the compiler's names and places
-	isUnified       bool                 // a region may use the host's own memory
+	texts           map[address][]string    // the fields of the compiler's names and places
+	declared        map[string]launch.Range // the host's copy of each variable of declare target
+	isUnified       bool                    // a region may use the host's own memory
 
 	textures    map[address]*texture
 	lastTexture address
@@ -84,7 +86,7 @@ func (m Machine) start(ctx context.Context, host *shim.Process) *process {
 		Machine: m, ctx: ctx, host: host, code: resident.NewCode(host, m.Given),
 		managed: map[resident.Symbol]address{}, functions: map[resident.Symbol]*function{},
 		offloaded: map[address]address{}, pooled: map[address]*pool{}, textures: map[address]*texture{}, suspected: map[suspicion]bool{},
-		doubted: map[doubted]bool{}, texts: map[address][]string{},
+		declared: map[string]launch.Range{}, doubted: map[doubted]bool{}, texts: map[address][]string{},
 	}
 	for ordinal := range m.Devices {
 		p.devices = append(p.devices, newDevice(ordinal))
@@ -96,7 +98,7 @@ func (m Machine) start(ctx context.Context, host *shim.Process) *process {
 func (p *process) Fork(host *shim.Process) shim.Session {
 	child := p.start(p.ctx, host)
 	child.code, child.managed, child.offloaded = p.code.Fork(host), maps.Clone(p.managed), maps.Clone(p.offloaded)
-	child.isUnified = p.isUnified
+	child.isUnified, child.declared = p.isUnified, maps.Clone(p.declared)
 	return child
 }
 

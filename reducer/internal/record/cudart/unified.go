@@ -7,21 +7,10 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/shim"
 )
 
 // Under "requires unified_shared_memory" a region may use any of the host's memory. Where the
 // host's objects end is not known, so a launch is lent each whole segment that it is found to touch.
-
-// requiresUnifiedMemory reads a library's entries, in the layout of LLVM 19 or that from 20 on.
-func (t *thread) requiresUnifiedMemory(library resident.OffloadLibrary) bool {
-	const requires, unified, versionAndKind = 0x10, 0x8, 0x1_0001
-	words, _ := shim.At[uint64](t.client, library.Entries[0]).Slice(uint64(library.Entries[1]-library.Entries[0]) / 8) // the runtime says what is wrong
-	if len(words) >= 7 && words[0] == 0 && uint32(words[1]) == versionAndKind {
-		return slices.ContainsFunc(slices.Collect(slices.Chunk(words[:len(words)/7*7], 7)), func(e []uint64) bool { return e[1]>>32 == requires && e[5]&unified != 0 })
-	}
-	return slices.ContainsFunc(slices.Collect(slices.Chunk(words[:len(words)/4*4], 4)), func(e []uint64) bool { return uint32(e[3]) == requires && e[3]>>32&unified != 0 })
-}
 
 // withSegment returns a snapshot with the segment that holds an address, or nil.
 func (t *thread) withSegment(snapshot *launch.Launch, at uint64) *launch.Launch {
@@ -37,8 +26,27 @@ func (t *thread) withSegment(snapshot *launch.Launch, at uint64) *launch.Launch 
 	if i < 0 {
 		return nil
 	}
-	a := &resident.Allocation{Address: address(segments[i].StartAddr), Size: uint64(segments[i].EndAddr - segments[i].StartAddr), Kind: resident.Registered}
-	if a.Size > largest || len(t.memory.Within(a.Address, a.Size)) > 0 {
+	// An object may lie across segments, as one does from a file's data into its zeros.
+	adjoin := func(i int) bool {
+		return segments[i].EndAddr == segments[i+1].StartAddr && segments[i].Perms.Write && segments[i+1].Perms.Write
+	}
+	first, last := i, i
+	for first > 0 && adjoin(first-1) {
+		first--
+	}
+	for last+1 < len(segments) && adjoin(last) {
+		last++
+	}
+	start, end := address(segments[first].StartAddr), address(segments[last].EndAddr)
+	for _, other := range t.memory.Within(start, uint64(end-start)) {
+		if uint64(other.Address) <= at {
+			start = other.End()
+		} else {
+			end = min(end, other.Address)
+		}
+	}
+	a := &resident.Allocation{Address: start, Size: uint64(end - start), Kind: resident.Registered}
+	if uint64(start) > at || a.Size > largest {
 		return nil
 	}
 	data, err := a.Contents(t.client)

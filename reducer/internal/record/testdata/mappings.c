@@ -125,6 +125,43 @@ static int no_depend(double *u) {
   return 1;
 }
 
+static int private_sum(double *u) {
+  double total = 0;
+#pragma omp target teams distribute parallel for // private_sum
+  for (int i = 0; i < n; i++) total += i;
+  return total == 0;
+}
+
+#pragma omp declare target
+double dt;
+#pragma omp end declare target
+
+static int stale_variable(double *u) {
+  dt = 2;
+#pragma omp target map(from: u[0:1]) // stale_variable
+  u[0] = dt;
+  return u[0] != 2;
+}
+
+__attribute__((noinline)) static void fetch(double *u) {
+#pragma omp target update from(u[0:n])
+}
+
+static int fetched(double *u) {
+  double seen;
+  int i;
+  dt = 3;
+#pragma omp target update to(dt)
+#pragma omp target data map(to: u[0:n])
+  {
+#pragma omp target
+    for (i = 0; i < n; i++) u[i] = dt;
+    fetch(u);
+    for (i = 0; i < n; i++) seen = u[i];
+  }
+  return seen != 3;
+}
+
 static int no_reduction(double *u) {
   double total = 1;
 #pragma omp target teams distribute parallel for map(tofrom: total) // no_reduction
@@ -178,5 +215,6 @@ int main(int argc, char **argv) {
   CASE(section_short); CASE(section_late); CASE(not_copied_in); CASE(not_copied_back); CASE(no_section); CASE(unmapped);
   CASE(extended); CASE(too_large); CASE(pointer_member); CASE(member_between); CASE(member_outside); CASE(stale_device);
   CASE(stale_host); CASE(no_depend); CASE(no_reduction); CASE(assertion); CASE(slabs); CASE(in_step); CASE(complex_numbers);
+  CASE(private_sum); CASE(stale_variable); CASE(fetched);
   return 2;
 }

@@ -64,6 +64,8 @@ func (f *inputFlow) derives(id trace.ID, e *trace.Event) bool {
 	switch in := e.Instr; {
 	case len(access.Reads) == 1 && access.Read.In(failure.LaunchInfo):
 		return false
+	case len(access.Reads) == 1 && gpu.IsOpenMPVariable(access.Read.Object.Symbol) && in.Type().Kind == ir.IntType && in.Type().Bits <= 16:
+		return false // a thread's level or its team's size, which is found by its id
 	case slices.ContainsFunc(access.Reads, func(s trace.Span) bool { return s.Initial && isInput(f.trace.Launch, *s.Object) }):
 		return true
 	case readsID(in):
