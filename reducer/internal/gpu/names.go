@@ -20,6 +20,13 @@ func SourceName(symbol string) string {
 	return name
 }
 
+var notInPlainName = regexp.MustCompile(`<.*>|.*::|\W`)
+
+// PlainName is SourceName without namespaces and template arguments.
+func PlainName(symbol string) string {
+	return notInPlainName.ReplaceAllString(SourceName(SourceName(symbol)), "")
+}
+
 // NamesKernel reports whether what a user typed means the kernel with this
 // symbol: the symbol itself, its name in the source with or without namespaces
 // and template arguments, or for OpenMP the function and line, as in "main_l12".

@@ -69,6 +69,7 @@ func (r *Reduction) Cuts() []Pass {
 	return []Pass{
 		firstOf("parallel edges", func(e *editor) { removeEdges(e, parallelEdges(e.Module)) }),
 		r.instructions(),
+		debugRecords(),
 		each("empty blocks", emptyBlocks, func(_ *editor, blocks []*ir.Block) {
 			for _, b := range blocks {
 				b.Bypass()
@@ -93,7 +94,7 @@ func (r *Reduction) Cuts() []Pass {
 // Polish is run once, at the end.
 func (r *Reduction) Polish() []Pass {
 	sinks := func(m *ir.Module) []*ir.Instr { return instrsWhere(m, isSink) }
-	return []Pass{
+	return append([]Pass{
 		r.trimmings("trimmings", func(t trimming) trimming { return trimming{kind: t.kind} }),
 		r.trimmings("attributes", func(t trimming) trimming { return t }),
 		singly(each("results", sinks, func(e *editor, s []*ir.Instr) { e.returnSink(s[0]) })),
@@ -101,7 +102,8 @@ func (r *Reduction) Polish() []Pass {
 			ir.Erase(s...)
 			e.used = nil
 		}),
-	}
+		r.features(),
+	}, metadataPasses()...)
 }
 
 func then(steps ...func(*editor)) func(*editor) {

@@ -181,8 +181,6 @@ func (e *editor) returnSink(sink *ir.Instr) {
 	}
 }
 
-var notInName = regexp.MustCompile(`<.*>|.*::|\W`)
-
 // demangle gives their source names to the functions that nothing refers to.
 func (e *editor) demangle() {
 	referred := map[string]bool{}
@@ -200,7 +198,7 @@ func (e *editor) demangle() {
 		}
 	}
 	for _, f := range definitions(e.Module) {
-		name := notInName.ReplaceAllString(gpu.SourceName(gpu.SourceName(f.Name)), "")
+		name := gpu.PlainName(f.Name)
 		if name != "" && !referred[f.Name] && !f.Attrs.Has("comdat") && len(e.Named("nvvm.annotations")) == 0 && e.Func(name) == nil && e.Global(name) == nil {
 			f.Name = name
 		}
