@@ -247,6 +247,7 @@ linters:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/search
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/task
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/backend$
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx$
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler
         record:
           list-mode: lax

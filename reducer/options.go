@@ -3,10 +3,14 @@ package reducer
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
 )
 
@@ -28,9 +32,13 @@ type Options struct {
 	Limits Limits
 	// On is where a launch runs; empty means the emulator, or the script if there is a Command.
 	On Backend
-	// Command is the loader script of a launch, which fails by its exit status.
-	// For a compiler run, it takes the place of the case's command.
+	// Command is the loader script of a launch, which fails by its exit status, or a
+	// compiler that may miscompile it. For a compiler run, it takes the place of the
+	// case's command, and with OnScript it too fails by its exit status.
 	Command []string
+	// Interesting makes Command a test as for llvm-reduce: it is given the input of a
+	// compiler run, and ends with status 0 if that has what is to be kept.
+	Interesting bool
 	// Timeout bounds one outside run; 0 means a minute. A longer one counts as a hang.
 	Timeout time.Duration
 	// A floating-point result may differ from the expected one by
@@ -94,6 +102,9 @@ func (o Options) Validate() error {
 	if o.On != "" && o.On != OnScript && len(o.Command) > 0 {
 		return fmt.Errorf("give --on %s or -- COMMAND, not both", o.On)
 	}
+	if o.Interesting && (len(o.Command) == 0 || o.On != "" || o.Property != "") {
+		return errors.New("--test needs a script, and decides by itself; leave out --on and --property")
+	}
 	property, err := kernel.ParseProperty(o.Property)
 	if err != nil || o.Property == "" {
 		return err
@@ -101,13 +112,51 @@ func (o Options) Validate() error {
 	if property.IsValue() && len(o.Command) == 0 && o.inEmulator() {
 		return nil
 	}
-	if property.Output != nil && len(o.Command) == 0 {
-		return fmt.Errorf("--property %s is a pattern for a command's output, so it needs -- COMMAND; the other properties are value=BUFFER[INDEX], limit=NAME, uncoalesced and bank-conflict", o.Property)
+	if property.Output != nil && len(o.Command) == 0 && !strings.HasPrefix(o.Property, outputPrefix) { // the case may have a command
+		return o.needsCommand()
 	}
 	if property.Output == nil && (len(o.Command) > 0 || !o.inEmulator()) {
 		return fmt.Errorf("--property %s is measured in the emulator; leave out --on and -- COMMAND", o.Property)
 	}
 	return nil
+}
+
+const outputPrefix = "output="
+
+func (o Options) needsCommand() error {
+	return fmt.Errorf("--property %s is a pattern for a command's output, so it needs -- COMMAND; the other properties are value=BUFFER[INDEX], limit=NAME, uncoalesced and bank-conflict", o.Property)
+}
+
+// output returns the pattern that a command's output must match, or nil.
+func (o Options) output() *regexp.Regexp {
+	property, _ := kernel.ParseProperty(o.Property) // Validate has the error
+	if property.IsValue() && len(o.Command) == 0 {
+		return nil
+	}
+	return property.Output
+}
+
+// replayArguments returns what a replay of a reduced case must be told again.
+func (o Options) replayArguments(reduced *cases.Case) (args []string) {
+	if o.output() != nil {
+		args = append(args, "--property", outputPrefix+strings.TrimPrefix(o.Property, outputPrefix))
+	}
+	if o.AbsoluteTolerance != 0 || o.RelativeTolerance != 0 {
+		args = append(args, fmt.Sprint("--atol=", o.AbsoluteTolerance), fmt.Sprint("--rtol=", o.RelativeTolerance))
+	}
+	if o.Timeout != 0 && o.Timeout != tool.DefaultTimeout {
+		args = append(args, "--timeout="+o.Timeout.String())
+	}
+	if !o.inEmulator() {
+		args = append(args, "--on="+string(o.On))
+	}
+	switch {
+	case o.Interesting:
+		return append(args, "--test", o.Command[0])
+	case o.On == OnScript, len(o.Command) > 0 && reduced.Command == nil:
+		return slices.Concat(args, []string{"--"}, o.Command)
+	}
+	return args
 }
 
 func (o Options) inEmulator() bool { return o.On == "" || o.On == OnEmulator }

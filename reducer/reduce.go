@@ -31,7 +31,7 @@ func Replay(ctx context.Context, c *Case, opts Options) *Result {
 // has the smallest case that was confirmed until then.
 func Reduce(ctx context.Context, c *Case, opts Options) *Result {
 	c, obstacle := c.constructed(ctx)
-	return newResult(opts.driver(obstacle).Reduce(ctx, c.c)).addReproducer(ctx, c, opts)
+	return opts.finish(ctx, c, opts.driver(obstacle).Reduce(ctx, c.c))
 }
 
 // Resume goes on with a reduction of c from a checkpoint that Options.Checkpoint
@@ -39,7 +39,14 @@ func Reduce(ctx context.Context, c *Case, opts Options) *Result {
 // If the checkpoint does not have c's failure, the reduction starts over.
 func Resume(ctx context.Context, c, checkpoint *Case, opts Options) *Result {
 	c, obstacle := c.constructed(ctx)
-	return newResult(opts.driver(obstacle).Resume(ctx, c.c, checkpoint.c)).addReproducer(ctx, c, opts)
+	return opts.finish(ctx, c, opts.driver(obstacle).Resume(ctx, c.c, checkpoint.c))
+}
+
+func (o Options) finish(ctx context.Context, c *Case, reduction task.Result) *Result {
+	if reduction.Reduced != nil {
+		reduction.Page.ReplayArguments = o.replayArguments(reduction.Reduced)
+	}
+	return newResult(reduction).addReproducer(ctx, c, o)
 }
 
 // constructed returns the case as a loader leaves it. With an error, it returns the case as it is.
@@ -76,22 +83,38 @@ func (o Options) driver(obstacle error) task.Driver {
 		},
 	}
 	allowPrograms := o.AllowPrograms || os.Getenv("GPU_REDUCE_UNTRUSTED") != "1"
-	d.Modes = append([]task.Mode{refusal, kernel.HostMode(), program.Mode(allowPrograms), compiler.Mode(o.Command)}, kernel.Modes(o.forLaunches())...)
+	d.Modes = append([]task.Mode{refusal, kernel.HostMode(), program.Mode(allowPrograms), compiler.Mode(o.forCommands())}, kernel.Modes(o.forLaunches())...)
 	return d
 }
 
 // misfit says why the options cannot be used for a case, or returns nil.
 func (o Options) misfit(c *cases.Case) error {
-	if c.Launch != nil {
-		return o.Validate()
-	}
-	if c.Command == nil && (o.Property != "" || !o.inEmulator() || len(o.Command) > 0) {
+	switch {
+	case c.Launch != nil && o.Interesting:
+		return errors.New("--test is for the input of a compiler, and this case is a launch; give a script that fails after --")
+	case c.Launch != nil && o.output() != nil && len(o.Command) == 0:
+		return o.needsCommand()
+	case c.Launch != nil:
+	case c.Command == nil && (o.Property != "" || !o.inEmulator() || len(o.Command) > 0):
 		return errors.New("--on, --property and a command are for launches, and this case holds only the host's calls; leave them out")
+	case c.Command != nil && c.Command.IsProgram() && (o.Property != "" || !o.inEmulator()):
+		return errors.New("--on and --property are for launches and compiler runs, and this case runs a program; leave them out")
+	case o.Property != "" && o.output() == nil || !o.inEmulator() && o.On != OnScript:
+		return errors.New("this case runs a command, so only --on script and --property output=REGEX apply; the others are for launches")
+	case o.On == OnEmulator:
+		return nil
 	}
-	if o.Property != "" || !o.inEmulator() {
-		return errors.New("--on and --property are for launches, and this case runs a command; leave them out")
+	return o.Validate()
+}
+
+func (o Options) forCommands() compiler.Settings {
+	s := compiler.Settings{Command: o.Command, Goal: compiler.Goal{Output: o.output()}}
+	if o.Interesting {
+		s.Goal.Script = compiler.Interesting
+	} else if o.On == OnScript {
+		s.Goal.Script = compiler.FailsByStatus
 	}
-	return nil
+	return s
 }
 
 func (o Options) offerZip(best func() (*cases.Case, error)) {

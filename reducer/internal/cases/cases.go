@@ -20,6 +20,8 @@ type Case struct {
 	// Command is nil for a launch alone. Beside a launch its Input is kernel.ll,
 	// whatever the module was called.
 	Command *command.Command
+	// Typed has the words that Command was made of, if the user typed them.
+	Typed []string
 	// Files are what the command reads, by clean names. A launch has none.
 	Files map[string][]byte
 	// Module is the command's input if that is IR which parses, and there is no

@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,13 +11,15 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
-var clangName = regexp.MustCompile(`clang(?:\+\+)?((?:-[\d.]+)?)$`)
+func isClang(c *command.Command) bool {
+	return c.Then == nil && (strings.HasSuffix(c.Name(), "clang") || strings.HasSuffix(c.Name(), "clang++"))
+}
 
 // moveToIR reduces the IR that clang's front end writes, if the failure comes
 // after that. It reports whether it did.
 func (r *reduction) moveToIR(ctx context.Context) bool {
 	source := r.Best()
-	if !clangName.MatchString(source.Command.Words[source.Command.Tool()]) {
+	if !isClang(source.Command) {
 		return false
 	}
 	for _, job := range r.frontEndJobs(ctx, source) {
@@ -53,7 +54,7 @@ func (r *reduction) frontEndJobs(ctx context.Context, v variant.Variant) (jobs [
 	if slices.Contains(v.Command.Args(), "-cc1") {
 		return []*command.Command{v.Command}
 	}
-	listing := r.log(ctx, variant.Variant{Command: v.Command.WithArgs(append(slices.Clone(v.Command.Args()), "-###")...), Text: v.Text})
+	listing := r.log(ctx, variant.Variant{Command: v.Command.With("-###"), Text: v.Text})
 	for line := range strings.Lines(listing) {
 		if job, err := command.Reproducer(line); err == nil && slices.Contains(job.Args(), v.Command.Input) {
 			jobs = append(jobs, v.Command.WithArgs(job.Args()...))
@@ -100,9 +101,7 @@ func asTool(job *command.Command, tool, input string) *command.Command {
 	if features != nil {
 		args = append(args, "-mattr="+strings.Join(features, ","))
 	}
-	words := slices.Clone(job.Words[:job.Tool()+1])
-	words[job.Tool()] = clangName.ReplaceAllString(words[job.Tool()], tool+"$1")
-	return &command.Command{Words: slices.Concat(words, []string{level}, args, []string{input, "-o", "/dev/null"}), Input: input}
+	return job.Sibling(tool, input, slices.Concat([]string{level}, args, []string{input, "-o", "/dev/null"})...)
 }
 
 // readingIR returns a -cc1 job with IR for its input.

@@ -10,7 +10,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
@@ -22,77 +21,93 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/task"
 )
 
+// Settings are what the mode is told.
+type Settings struct {
+	// Command, if not empty, takes the place of the case's.
+	Command []string
+	Goal    Goal
+}
+
 // A reduction is a compiler's bug, with the state of its search.
 type reduction struct {
 	*variant.Session
+	goal    Goal
+	start   variant.Variant // the original, less the runs of its chain that have no part in the failure
 	first   *tool.Result
 	failure *crash.Failure // as it is reported
-	same    func(*crash.Failure) bool
+	alike   func(*crash.Failure) bool
 	// patience is how long a candidate may run.
 	patience time.Duration
 
-	culprit    string                  // the pass to blame, if it is not the one that the failure names
-	mlirPass   string                  // the one at which an MLIR pipeline fails
-	reproducer *command.MLIRReproducer // that a reduced script prints
-	survivors  []*ir.Instr
-	searched   bool
-	byText     bool // the input is cut by textcut, which leaves gaps
+	culprit     string // the pass to blame, if it is not the one that the failure names
+	mlirPass    string // the one at which an MLIR pipeline fails
+	version     string
+	attachments []attachment
+	survivors   []*ir.Instr
+	searched    bool
+	byText      bool // the input is cut by textcut, which leaves gaps
 }
 
-// Mode returns the mode for any case without a launch. If replacement is not
-// empty, it takes the place of the case's command.
-func Mode(replacement []string) task.Mode {
+// Mode returns the mode for any case without a launch.
+func Mode(s Settings) task.Mode {
 	return task.Mode{
 		Applies: func(t *task.Task) bool { return t.Case.Launch == nil },
 		Find: func(ctx context.Context, t *task.Task) (task.Bug, error) {
 			cmd := t.Case.Command
-			if len(replacement) > 0 {
-				cmd = caseio.ReplaceCommand(cmd.Input, replacement)
+			if len(s.Command) > 0 && !slices.Equal(s.Command, t.Case.Typed) {
+				cmd = caseio.Rebind(command.Typed(s.Command), cmd.Input)
 			}
-			cmd = withStandIn(t, withReproducersPipeline(cmd, t.Case.Files[t.Case.InputName()]))
+			cmd = withStandIns(t, withReproducersPipeline(cmd, t.Case.Files[t.Case.InputName()]))
 			t.Case = new(*t.Case)
 			t.Case.Command = cmd
-			return find(ctx, t)
+			return find(ctx, t, s.Goal)
 		},
 	}
 }
 
-func find(ctx context.Context, t *task.Task) (task.Bug, error) {
-	r := &reduction{}
+func find(ctx context.Context, t *task.Task, goal Goal) (task.Bug, error) {
+	r := &reduction{goal: goal}
 	r.Session = variant.NewSession(t, r.observe)
 	r.Timeout = cmp.Or(command.Unwrap(t.Case.Command.Words).Timeout, t.Timeout, tool.DefaultTimeout)
-	err := r.Provoke(func() (failed bool, err error) {
-		r.failure, r.first, err = r.fail(ctx, r.Original(), r.Timeout)
+	r.patience = r.Timeout
+	err := r.Provoke(func() (bool, error) {
+		err := r.runOriginal(ctx)
 		return r.failure != nil, err
 	})
 	if err != nil {
 		return nil, err
 	}
 	if r.failure == nil {
-		t.Pass(r.ranOn(), prose.Code(r.first.Program)+" ran the command without an error.")
+		t.Pass(r.ranOn(), r.goal.miss(r.first))
 		return nil, nil
 	}
-	if err := parseError(t.Case, r.first); err != nil {
+	if err := parseError(t.Case, r.first); err != nil && goal.isFailure() {
 		return nil, err
 	}
-	r.same = r.failure.Same
-	r.symbolize(ctx, r.Original())
+	r.StartFrom(r.start)
+	r.alike = r.failure.Same
+	r.culprit = r.failure.BrokenBy
+	r.symbolize(ctx, r.start)
 	return r, nil
 }
+
+// same reports whether a candidate's failure is the original's.
+func (r *reduction) same(f *crash.Failure) bool { return r.alike(f) && r.failure.InSameFunction(f) }
 
 func (r *reduction) Shrink(ctx context.Context) *task.Reduction {
 	// Most steps depend on the one before, so further jobs would only be wasted runs.
 	r.Jobs = min(r.Jobs, 4)
 	r.setPatience(ctx)
 	result := r.Session.Shrink(ctx, r.cut, r.dress)
-	if command.LanguageOf(r.Best().Command.Input) == command.Python {
-		r.reproducer = command.FindMLIRReproducer(r.log(ctx, r.Best()))
+	if r.goal.isFailure() && !result.Stopped {
+		r.attachTests(ctx)
 	}
+	r.investigate(context.WithoutCancel(ctx))
+	result.Runs.External = r.Runner.Runs()
 	return result
 }
 
@@ -102,14 +117,20 @@ func (r *reduction) cut(ctx context.Context) {
 		return // it would again take what is only slow for a hang
 	}
 	r.searched, r.byText = true, false
+	if r.goal.isFailure() {
+		r.cutChain(ctx)
+		r.moveOutOfLinker(ctx)
+	}
 	v, m := r.Best(), r.Case.Module
 	if v.Text != r.Original().Text {
 		m = r.CaseOf(v).Module
 	}
-	switch {
-	case m != nil && r.reduceIR(ctx, asText(v, m), m):
-	case command.LanguageOf(v.Command.Input) == command.C && r.moveToIR(ctx):
-	case command.LanguageOf(v.Command.Input) == command.MLIR:
+	switch language := command.LanguageOf(v.Command.Input); {
+	case m != nil && r.reduceModule(ctx, v, m):
+	case language == command.C && r.goal.isFailure() && r.moveToIR(ctx):
+	case language == command.MIR:
+		r.reduceMIR(ctx)
+	case language == command.MLIR:
 		r.moveToReproducer(ctx)
 		r.cutMLIRPipeline(ctx)
 		r.reduceText(ctx)
@@ -120,49 +141,14 @@ func (r *reduction) cut(ctx context.Context) {
 
 // parseError is for a tool that cannot read the IR at all, which shows no bug of the tool's.
 func parseError(c *cases.Case, result *tool.Result) error {
-	if command.LanguageOf(c.InputName()) != command.IR || result.Signal != 0 {
+	if language := command.LanguageOf(c.InputName()); language != command.IR && language != command.MIR || result.Signal != 0 {
 		return nil
 	}
-	diagnostic := regexp.MustCompile(regexp.QuoteMeta(path.Base(c.InputName())) + `:\d+:\d+: error: .*`).Find(result.Stderr)
+	diagnostic := regexp.MustCompile(regexp.QuoteMeta(path.Base(c.InputName())) + `:\d+:\d+: (?:error: .*|expected .*|unknown .*)`).Find(result.Stderr)
 	if diagnostic == nil {
 		return nil
 	}
 	return fmt.Errorf("%s cannot read the input (%.200s); use the version of LLVM that wrote it", result.Program, diagnostic)
-}
-
-// llvm-symbolizer takes longer than most compilers do to crash, and a clang
-// that writes a reproducer runs a second time.
-var quickCrash = append([]string{"LLVM_DISABLE_SYMBOLIZATION=1", "CCC_OVERRIDE_OPTIONS=#+-fno-crash-diagnostics"}, triton.Env...)
-
-// fail runs a variant and returns its failure, which is nil if it passes.
-func (r *reduction) fail(ctx context.Context, v variant.Variant, limit time.Duration) (*crash.Failure, *tool.Result, error) {
-	result, err := r.Runner.Run(ctx, tool.Request{Argv: v.Command.Words, Files: r.Files(v), Env: quickCrash, Timeout: limit, Output: 8 << 20})
-	if err != nil {
-		return nil, nil, err
-	}
-	f, err := FailureOf(result)
-	return f, result, err
-}
-
-// FailureOf reads the end of a compiler. The error is for a run that failed in a
-// way that says nothing about the input.
-func FailureOf(result *tool.Result) (*crash.Failure, error) {
-	log := string(result.Stderr)
-	switch {
-	case result.Exceeded == tool.Time:
-		return crash.Stopped(log, "does not finish"), nil
-	case result.Exceeded == tool.Memory:
-		return crash.Stopped(log, "takes ever more memory"), nil
-	case result.Exit == 0:
-		return nil, nil
-	}
-	f, name := crash.Read(log, result.Exit), path.Base(result.Program)
-	if misuse := crash.Misuse(log); misuse != "" && (f == nil || f.Kind == failure.CompilerError) {
-		return nil, fmt.Errorf("%s cannot run this command here: %s", name, misuse)
-	} else if f == nil {
-		return nil, fmt.Errorf("%s ended with status %d, and printed neither a crash nor an error: %q", name, result.Exit, crash.Gist(log))
-	}
-	return f, nil
 }
 
 var errTooSlow = errors.New("the candidate ran into a cap")
@@ -172,15 +158,15 @@ func (r *reduction) observe(ctx context.Context, v variant.Variant) (search.Obse
 	if v.Final {
 		limit = r.Timeout
 	}
-	f, _, err := r.fail(ctx, v, limit)
+	f, result, err := r.fail(ctx, v, limit)
 	switch {
 	case err != nil || f == nil:
 		return search.Observation{}, err
-	case r.same(f):
+	case r.same(f) && result.Step == len(v.Command.Steps())-1:
 		return search.Observation{Same: true}, nil
 	case f.Kind == failure.CompilerHang:
 		return search.Observation{}, errTooSlow
-	case f.Kind == failure.CompilerCrash && !f.AfterErrors && !r.failure.Like(f) && !strings.HasPrefix(f.Message, "Broken module"):
+	case f.Kind == failure.CompilerCrash && !f.AfterErrors && !r.failure.Like(f) && !f.IsBrokenModule():
 		return search.Observation{Other: f.Signature()}, nil
 	}
 	return search.Observation{}, nil // most diagnostics only say that a cut was invalid
@@ -195,7 +181,7 @@ func (r *reduction) setPatience(ctx context.Context) {
 		return
 	}
 	for r.patience = time.Second; r.patience < r.Timeout; r.patience *= 2 {
-		if f, _, err := r.fail(ctx, r.Original(), r.patience); err != nil || r.same(f) {
+		if f, _, err := r.fail(ctx, r.start, r.patience); err != nil || r.same(f) {
 			return
 		}
 	}
@@ -206,7 +192,7 @@ func (r *reduction) setPatience(ctx context.Context) {
 // as after a corruption of memory. If so, frames no longer count. It reports whether
 // it has changed how candidates are judged, as it also does if the original passes.
 func (r *reduction) toleratesWandering(ctx context.Context) bool {
-	f, _, err := r.fail(ctx, r.Original(), r.patience)
+	f, _, err := r.fail(ctx, r.start, r.patience)
 	if err == nil && f == nil && !r.Oracle.Rate.Flaky() {
 		r.Oracle.Rate.Runs++
 		r.Forget()
@@ -215,7 +201,7 @@ func (r *reduction) toleratesWandering(ctx context.Context) bool {
 	if err != nil || r.same(f) || !r.failure.Like(f) {
 		return false
 	}
-	r.same = r.failure.Like
+	r.alike = r.failure.Like
 	r.Forget()
 	r.Notef("The stack differs from run to run, so only the signal and the pass were kept the same.")
 	return true
@@ -231,7 +217,7 @@ func (r *reduction) symbolize(ctx context.Context, v variant.Variant) {
 	if r.failure.Kind == failure.CompilerHang || !slices.ContainsFunc(needed, unnamed) {
 		return
 	}
-	result, err := r.Runner.Run(ctx, tool.Request{Argv: v.Command.Words, Files: r.Files(v), Env: quickCrash[1:], Timeout: r.Timeout})
+	result, err := r.run(ctx, v, tool.Request{Env: quickCrash[1:], Timeout: r.Timeout})
 	if err != nil {
 		return
 	}
@@ -242,28 +228,5 @@ func (r *reduction) symbolize(ctx context.Context, v variant.Variant) {
 	}
 }
 
-// output runs a command for what it prints, and reports whether that worked.
-func (r *reduction) output(ctx context.Context, v variant.Variant) (string, bool) {
-	result, err := r.Runner.Run(ctx, tool.Request{Argv: v.Command.Words, Files: r.Files(v), Env: quickCrash, Timeout: r.Timeout, Output: 512 << 20})
-	if err != nil || !result.OK() {
-		return "", false
-	}
-	return string(result.Stdout), true
-}
-
-// log runs a command for what it says on stderr, however it ends.
-func (r *reduction) log(ctx context.Context, v variant.Variant) string {
-	result, err := r.Runner.Run(ctx, tool.Request{Argv: v.Command.Words, Files: r.Files(v), Env: quickCrash, Timeout: r.patience, Output: 8 << 20})
-	if err != nil {
-		return ""
-	}
-	return string(result.Stderr)
-}
-
-var versionSuffix = regexp.MustCompile(`-[\d.]+$`)
-
-// toolOf returns a command's program without its folder and version: "llc".
-func toolOf(c *command.Command) string {
-	c = triton.Restore(c)
-	return versionSuffix.ReplaceAllString(path.Base(c.Words[c.Tool()]), "")
-}
+// toolOf returns a command's program without its folder and version, or the one that it stands in for.
+func toolOf(c *command.Command) string { return triton.Restore(c).Name() }

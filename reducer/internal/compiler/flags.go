@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,7 +25,7 @@ func options(c *command.Command) (groups [][]string) {
 		name, length := flagName(args[0]), 1
 		if name != "" && !strings.Contains(args[0], "=") && len(args) > 1 {
 			passesOn := name == "mllvm" || strings.HasPrefix(name, "X") || name == "target-feature" || name == "o"
-			if passesOn || name == "main-file-name" || !strings.HasPrefix(args[1], "-") && args[1] != c.Input {
+			if passesOn || name == "main-file-name" || !strings.HasPrefix(args[1], "-") && args[1] != c.Input && !isModule(args[1], name) {
 				length = 2
 			}
 		}
@@ -33,12 +34,18 @@ func options(c *command.Command) (groups [][]string) {
 	return groups
 }
 
+// isModule reports whether the word after a flag is another input of the tool, and no value.
+func isModule(word, flag string) bool {
+	return slices.Contains([]string{".bc", ".ll", ".ptx", ".o"}, path.Ext(word)) && !strings.HasPrefix(flag, "mlink-") && !strings.Contains(flag, "file") && flag != "MT"
+}
+
 func isCPUFlag(word string) bool { return flagName(word) == "mcpu" || flagName(word) == "target-cpu" }
 
 // essential flags say what to compile, for what and into what. Without the target's,
 // an operation could be "not supported" for a reason that is no bug.
 var essential = strings.Fields(`o S c x cc1 emit-llvm emit-obj fsyntax-only disable-output passes p pass-pipeline run-reproducer
-	mtriple march mcpu mattr target triple target-cpu target-feature offload-arch cuda-gpu-arch cuda-device-only offload-device-only`)
+	mtriple march mcpu mattr target triple target-cpu target-feature offload-arch cuda-gpu-arch cuda-device-only offload-device-only
+	arch gpu-name flavor m run-pass start-before start-after stop-before stop-after E ptx cubin`)
 
 func isOptional(option []string) bool {
 	name := flagName(option[0])
@@ -58,8 +65,11 @@ func (c commandCandidate) with(cmd *command.Command) commandCandidate {
 
 // reduceCommand drops the flags and passes that the best variant does not need.
 func (r *reduction) reduceCommand(ctx context.Context) {
+	if r.goal.Script != NoScript { // whose arguments mean nothing to us
+		return
+	}
 	best := commandCandidate{r.Best()}
-	if pipeline, _ := pipelineOf(best.Command); toolOf(best.Command) == "opt" && strings.Contains(pipeline, "<O") {
+	if pipeline, _ := pipelineOf(best.Command); best.Command.Then == nil && toolOf(best.Command) == "opt" && strings.Contains(pipeline, "<O") {
 		spelledOut, ok := r.output(ctx, best.with(printing(best.Command, "-S", "-print-pipeline-passes")).Variant)
 		if longer := best.with(withPipeline(best.Command, strings.TrimSpace(spelledOut))); ok && r.Try(ctx, longer.Variant) {
 			best = longer
@@ -69,7 +79,23 @@ func (r *reduction) reduceCommand(ctx context.Context) {
 		Session: r.Session, Best: best,
 		Variant: func(c commandCandidate) (variant.Variant, bool) { return c.Variant, true },
 	}
-	stage.Once(ctx, search.Pass[commandCandidate]{Name: "flags", Plan: dropFlags}, search.Pass[commandCandidate]{Name: "passes", Plan: dropPasses})
+	for step := range best.Command.Steps() {
+		if cmd := best.Command.Steps()[step]; cmd.IsCompiler() || best.Command.Then == nil {
+			stage.Once(ctx, inStep("flags", step, dropFlags), inStep("passes", step, dropPasses))
+		}
+	}
+}
+
+// inStep makes a pass of one that changes a single run of a chain.
+func inStep(name string, step int, plan func(commandCandidate) search.Plan[commandCandidate]) search.Pass[commandCandidate] {
+	return search.Pass[commandCandidate]{Name: name, Plan: func(best commandCandidate) search.Plan[commandCandidate] {
+		alone := plan(best.with(best.Command.Steps()[step]))
+		return search.Plan[commandCandidate]{Edits: alone.Edits, Apply: func(from, to int) commandCandidate {
+			steps := best.Command.Steps()
+			steps[step] = alone.Apply(from, to).Command
+			return best.with(command.Chain(steps...))
+		}}
+	}}
 }
 
 func dropFlags(best commandCandidate) search.Plan[commandCandidate] {

@@ -14,7 +14,7 @@ import (
 const pipelineOption = "--pass-pipeline="
 
 func isMLIROpt(c *command.Command) bool {
-	return command.LanguageOf(c.Input) == command.MLIR && strings.HasSuffix(toolOf(c), "opt")
+	return c.Then == nil && command.LanguageOf(c.Input) == command.MLIR && strings.HasSuffix(toolOf(c), "opt")
 }
 
 // withReproducersPipeline completes a command that names only the tool and a reproducer.

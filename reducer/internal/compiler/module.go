@@ -9,15 +9,23 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/ircut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
-// asText returns a variant with the text of its module in the place of bitcode.
-func asText(v variant.Variant, m *ir.Module) variant.Variant {
-	if stem, isBitcode := strings.CutSuffix(v.Command.Input, ".bc"); isBitcode {
-		return variant.Variant{Command: v.Command.WithInput(stem + ".ll"), Text: m.String()}
+// reduceModule is reduceIR for an input that may be bitcode, under any name.
+func (r *reduction) reduceModule(ctx context.Context, v variant.Variant, m *ir.Module) bool {
+	if !llvm.IsBitcode([]byte(v.Text)) {
+		return r.reduceIR(ctx, v, m)
 	}
-	return v
+	name := withExtension(v.Command.Input, ".ll")
+	for _, cmd := range []*command.Command{v.Command.WithInput(name), assembling(v.Command, name)} {
+		if text := (variant.Variant{Command: cmd, Text: m.String()}); r.Try(ctx, text) {
+			return r.reduceIR(ctx, text, m)
+		}
+	}
+	return false
 }
 
 // reduceIR reduces a variant that fails, whose text is m. It reports false if
@@ -34,7 +42,7 @@ func (r *reduction) reduceIR(ctx context.Context, v variant.Variant, m *ir.Modul
 	}
 	cuts := ircut.Prepare(m, ircut.Clues{
 		Function: r.failure.Function, Places: r.failure.Places, Message: r.failure.Raw,
-		KeepTarget: r.failure.Message != "" && !slices.ContainsFunc(v.Command.Args(), isCPUFlag),
+		KeepTarget: r.failure.Message != "" && !slices.ContainsFunc(slices.Concat(v.Command.AllWords()...), isCPUFlag),
 	})
 	stage := &variant.Stage[*ircut.Candidate]{
 		Session: r.Session, Best: input,

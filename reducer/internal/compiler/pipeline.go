@@ -18,7 +18,6 @@ import (
 var (
 	levelFlag    = regexp.MustCompile(`^--?O[0-3sz]$`)
 	pipelineFlag = regexp.MustCompile(`^--?(?:passes|p)(?:=(.*))?$`)
-	bisectLine   = regexp.MustCompile(`(?m)^BISECT: running pass \((\d+)\) (.+?) on `)
 	brokenAfter  = regexp.MustCompile(`Broken (?:function|module) found(?: after pass "(.*?)")?`)
 	pipelinePass = regexp.MustCompile(`[\w.-]+(?:<[^<>]*(?:<[^<>]*>)?[^<>]*>|\{[^{}]*\})?`) // MLIR has its parameters in braces
 )
@@ -44,18 +43,12 @@ func withPipeline(c *command.Command, pipeline string) *command.Command {
 
 // printing returns a command with more flags, which writes its output to stdout.
 func printing(c *command.Command, flags ...string) *command.Command {
-	var args []string
-	for _, option := range options(c) {
-		if name := flagName(option[0]); name != "o" && name != "disable-output" {
-			args = append(args, option...)
-		}
-	}
 	for _, flag := range flags {
-		if !slices.Contains(args, flag) || flag == "-Xclang" {
-			args = append(args, flag)
+		if !slices.Contains(c.Args(), flag) || flag == "-Xclang" {
+			c = c.With(flag)
 		}
 	}
-	return c.WithArgs(append(args, "-o", "-")...)
+	return c.WithOutput("-")
 }
 
 // cutPipeline replaces opt's pipeline by the guilty pass, and the input by the
@@ -63,18 +56,16 @@ func printing(c *command.Command, flags ...string) *command.Command {
 // module is broken, or else the one that fails.
 func (r *reduction) cutPipeline(ctx context.Context, v variant.Variant) (variant.Variant, bool) {
 	pipeline, _ := pipelineOf(v.Command)
-	if toolOf(v.Command) != "opt" || !strings.ContainsAny(pipeline, ",(") && !strings.Contains(pipeline, "<O") {
+	if !r.goal.isFailure() || v.Command.Then != nil || toolOf(v.Command) != "opt" || !strings.ContainsAny(pipeline, ",(") && !strings.Contains(pipeline, "<O") {
 		return v, false
 	}
 	with := func(c *command.Command) variant.Variant { return variant.Variant{Command: c, Text: v.Text} }
 	log := r.log(ctx, with(printing(v.Command, "-S", "-verify-each", "-opt-bisect-limit="+strconv.Itoa(math.MaxInt32-1))))
-	ran := bisectLine.FindAllStringSubmatch(log, -1)
+	ran := command.BisectedPasses(log)
 	if ran == nil {
 		return v, false
 	}
-	last := ran[len(ran)-1]
-	number, _ := strconv.Atoi(last[1])
-	guilty, known := last[2], pipeline
+	guilty, known := ran[len(ran)-1], pipeline
 	if strings.Contains(pipeline, "<O") {
 		known, _ = r.output(ctx, with(printing(v.Command, "-S", "-print-pipeline-passes")))
 	}
@@ -82,13 +73,13 @@ func (r *reduction) cutPipeline(ctx context.Context, v variant.Variant) (variant
 	if broken := brokenAfter.FindStringSubmatch(log); broken != nil {
 		r.culprit = nameOf(passes[0])
 		r.Notef("With `-verify-each`, the module is first broken after %s. That pass is to blame.", prose.Code(cmp.Or(broken[1], guilty)))
-		if r.failure.Pass != "" && r.failure.Pass != "verify" {
+		if r.failure.Pass != "" && !isVerifier(r.failure.Pass) {
 			passes = append(passes, spelling(r.failure.Pass, known))
 		}
 	} else if r.failure.Pass != "" && r.failure.Kind != failure.CompilerError {
 		passes = []string{spelling(r.failure.Pass, known)}
 	}
-	before, ok := r.output(ctx, with(printing(v.Command, "-S", "-opt-bisect-limit="+strconv.Itoa(number-1))))
+	before, ok := r.output(ctx, with(printing(v.Command, "-S", "-opt-bisect-limit="+strconv.Itoa(len(ran)-1))))
 	if !ok {
 		return v, false
 	}

@@ -8,12 +8,11 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/triton"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -24,7 +23,7 @@ func (r *reduction) ranOn() string { return prose.Clean(path.Base(r.first.Progra
 
 // compilerName is what the headline calls the program that fails.
 func (r *reduction) compilerName() string {
-	c := triton.Restore(r.Case.Command)
+	c := triton.Restore(r.start.Command.Last())
 	name := path.Base(c.Words[c.Tool()])
 	if name == command.TritonCompile || strings.HasPrefix(name, "python") && strings.Contains(string(r.first.Stderr), "triton") {
 		return "triton"
@@ -32,16 +31,44 @@ func (r *reduction) compilerName() string {
 	return name
 }
 
-func (r *reduction) Describe(_ context.Context, out *report.Page) error {
+// investigate makes the runs that only the report needs.
+func (r *reduction) investigate(ctx context.Context) {
+	if r.culprit == "" && r.failure.IsBrokenModule() {
+		r.culprit = r.passThatBreaks(ctx)
+	}
+	last := r.start.Command.Last()
+	if name := r.compilerName(); strings.HasPrefix(last.Name(), "python") && strings.HasPrefix(name, "triton") {
+		r.version = triton.Version(ctx, r.Runner, last)
+	} else {
+		r.version = llvm.VersionOf(ctx, r.Runner, last)
+	}
+}
+
+// named returns the failure with the pass to blame, as far as that is known.
+func (r *reduction) named() *crash.Failure {
 	named := *r.failure
+	if isVerifier(named.Pass) || named.BrokenBy != "" { // which only found what another pass did
+		named.Pass = r.culprit
+		return &named
+	}
 	named.Pass = cmp.Or(named.Pass, r.mlirPass) // MLIR's stack dumps name none
 	if passes := mlirPipelineOf(r.Best().Command).names; named.Pass == "" && len(passes) == 1 {
 		named.Pass = passes[0]
 	}
-	named.Pass = cmp.Or(named.Pass, named.PassOnStack())
-	f := Describe(r.compilerName(), &named)
+	named.Pass = cmp.Or(named.Pass, r.culprit, named.PassOnStack())
+	return &named
+}
+
+func (r *reduction) Describe(ctx context.Context, out *report.Page) error {
+	if !r.Reducing {
+		r.investigate(ctx)
+	}
+	f := Describe(r.compilerName(), r.named())
 	f.Signature = r.failure.Signature()
-	out.Failure, out.ConfirmedOn = f, append(out.ConfirmedOn, r.ranOn())
+	if !r.goal.isFailure() {
+		f.Title = r.goal.title(r.compilerName(), r.failure)
+	}
+	out.Failure, out.ConfirmedOn, out.ToolVersion = f, append(out.ConfirmedOn, r.ranOn()), prose.Clean(r.version, 200)
 	if r.first.Exceeded == tool.Time {
 		out.Notef("It was stopped after %v. If this input just takes that long, raise `--timeout`.", r.Timeout)
 	}
@@ -49,9 +76,9 @@ func (r *reduction) Describe(_ context.Context, out *report.Page) error {
 		f.Pass, f.CrashedIn = r.culprit, f.Pass
 		f.Title += ", after " + prose.Code(r.culprit) + " has broken the module"
 	}
-	if r.reproducer != nil {
-		out.Attach(command.ReproducerName, r.reproducer.Text)
-		out.Notef("%s is the MLIR that the reduced script fails on, with its pipeline. It is a case to reduce in turn.", prose.Code(command.ReproducerName))
+	for _, a := range r.attachments {
+		out.Attach(a.name, a.text)
+		out.Notef("%s %s", prose.Code(a.name), a.purpose)
 	}
 	out.Hints = survivorHints(r.survivors)
 	if f.Line == 0 && len(out.Hints) > 0 {
@@ -70,7 +97,7 @@ func (r *reduction) Describe(_ context.Context, out *report.Page) error {
 // Describe returns the failure of the named tool as report.json has it.
 func Describe(tool string, f *crash.Failure) *report.Failure {
 	const topFrames = 5
-	out := &report.Failure{Kind: string(f.Kind), Signature: f.Signature(), Message: f.Message, Pass: f.Pass}
+	out := &report.Failure{Kind: string(f.Kind), Signature: f.Signature(), FormerSignature: f.FormerSignature(), Message: f.Message, Pass: f.Pass}
 	out.Function = gpu.SourceName(f.Function)
 	if len(f.Places) > 0 {
 		out.File, out.Line, out.Column = f.Places[0].File, f.Places[0].Line, f.Places[0].Column
@@ -89,6 +116,10 @@ func Describe(tool string, f *crash.Failure) *report.Failure {
 	switch {
 	case f.Kind == failure.CompilerHang:
 		out.Title = prose.Code(tool) + " " + f.Message + where
+	case f.Corrupts:
+		out.Title = prose.Code(tool) + " corrupts its memory" + where + ", which shows as " + prose.Quote(cmp.Or(f.Raw, f.Signal), 300)
+	case f.Pass != "" && (f.BrokenBy != "" || f.IsBrokenModule()):
+		out.Title = prose.Code(tool) + " fails verification after " + prose.Code(f.Pass) + " with " + prose.Quote(f.Wording(), 300)
 	case f.Message == "":
 		out.Title = prose.Code(tool) + " crashes with " + cmp.Or(f.Signal, "a fatal signal") + where
 	case f.Violation != "":
@@ -124,40 +155,4 @@ func survivorHints(survivors []*ir.Instr) []report.Hint {
 		hints = append(hints, report.Hint{Role: role, File: at.File, Line: at.Line, Text: text})
 	}
 	return hints
-}
-
-// dress gives a result its final form.
-func (r *reduction) dress(v variant.Variant) variant.Variant {
-	if r.byText {
-		v.Text = textcut.Compact(v.Text, command.LanguageOf(v.Command.Input))
-	}
-	return asLitTest(v)
-}
-
-// asLitTest heads the input with its command, as lit spells it. Such a test fails
-// until the bug is fixed.
-func asLitTest(v variant.Variant) variant.Variant {
-	comment := map[command.Language]string{command.IR: ";", command.MLIR: "//", command.C: "//"}[command.LanguageOf(v.Command.Input)]
-	if comment == "" || toolOf(v.Command) == command.TritonCompile || strings.ContainsRune(v.Text, 0) || strings.ContainsAny(v.Command.String(), "\r\n") {
-		return v
-	}
-	const placeholder = "\x00"
-	run := triton.Restore(v.Command)
-	words := run.WithInput(placeholder).Words
-	// A name inside a word, as in sh -c '...', cannot become %s.
-	if slices.ContainsFunc(words, func(word string) bool {
-		return strings.ContainsRune(word, ' ') && strings.Contains(word, v.Command.Input)
-	}) {
-		return v
-	}
-	words[run.Tool()] = toolOf(run)
-	line := strings.ReplaceAll(command.Join(words), "%", "%%")
-	line = strings.ReplaceAll(line, "'"+placeholder+"'", "%s")
-	for _, name := range [][2]string{{"clang -cc1 ", "%clang_cc1 "}, {"clang++ ", "%clangxx "}, {"clang ", "%clang "}} {
-		if rest, ok := strings.CutPrefix(line, name[0]); ok {
-			line = name[1] + rest
-		}
-	}
-	v.Text = comment + " RUN: " + line + "\n\n" + v.Text
-	return v
 }

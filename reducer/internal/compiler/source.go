@@ -52,6 +52,29 @@ func (r *reduction) cutText(ctx context.Context, passes []textcut.Pass) {
 	stage.Repeat(ctx, passes...)
 }
 
+// cutHeaders cuts preprocessed source by its main file first. Each header is one line
+// of that until then, and those that have to stay are opened a level at a time.
+func (r *reduction) cutHeaders(ctx context.Context, preprocessed string) {
+	cmd := r.Best().Command
+	main, headers := textcut.FoldHeaders(preprocessed)
+	unfolded := func(c *textcut.Candidate) (variant.Variant, bool) {
+		return variant.Variant{Command: cmd, Text: headers.Unfold(c.Text)}, true
+	}
+	stage := &variant.Stage[*textcut.Candidate]{Session: r.Session, Best: textcut.New(main, command.C), Variant: unfolded}
+	if whole, _ := unfolded(stage.Best); !r.Try(ctx, whole) {
+		return
+	}
+	stage.Repeat(ctx, textcut.Statements()...)
+	for ctx.Err() == nil {
+		opened := headers.Open(stage.Best.Text)
+		if opened == stage.Best.Text {
+			return
+		}
+		stage.Best = textcut.New(opened, command.C)
+		stage.Once(ctx, textcut.Headers())
+	}
+}
+
 var localInclude = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">].*$`)
 
 // makeSelfContained puts the case's headers into the input, where they can be cut
@@ -59,9 +82,13 @@ var localInclude = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\
 func (r *reduction) makeSelfContained(ctx context.Context) {
 	v := r.Best()
 	if slices.Contains(v.Command.Args(), "-cc1") && strings.Contains(v.Text, "-frewrite-includes") {
-		if text, ok := r.output(ctx, variant.Variant{Command: withAction(v.Command, "-E", "-P"), Text: v.Text}); ok {
-			r.Try(ctx, variant.Variant{Command: v.Command, Text: text})
+		if text, ok := r.output(ctx, variant.Variant{Command: withAction(v.Command, "-E"), Text: v.Text}); ok {
+			r.cutHeaders(ctx, text)
 		}
+		return
+	}
+	if textcut.HasLineMarkers(v.Text) {
+		r.cutHeaders(ctx, v.Text)
 		return
 	}
 	included := map[string]bool{r.Case.InputName(): true}

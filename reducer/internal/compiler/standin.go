@@ -12,11 +12,19 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/task"
 )
 
+func withStandIns(t *task.Task, chain *command.Command) *command.Command {
+	steps := chain.Steps()
+	for i, step := range steps {
+		steps[i] = withStandIn(t, step)
+	}
+	return command.Chain(steps...)
+}
+
 // withStandIn has a script do the work of a program of Triton's that is not
 // installed. The script becomes a file of the task's case.
 func withStandIn(t *task.Task, c *command.Command) *command.Command {
 	for _, standIn := range triton.StandIns {
-		if toolOf(c) != standIn.Program {
+		if c.Name() != standIn.Program {
 			continue
 		}
 		argv, err := t.Resolve(c.Words[c.Tool():])

@@ -40,8 +40,24 @@ func (p *Page) reducedLanguage() (noun, language string) {
 		return "IR", "mlir"
 	case kind == command.C:
 		return "source", "cpp"
+	case kind == command.MIR:
+		return "MIR", "yaml"
 	case kind == command.Python:
 		return "source", "python"
 	}
 	return "source", ""
+}
+
+func (p *Page) versionLine() string {
+	if p.ToolVersion == "" {
+		return ""
+	}
+	return "Version: " + prose.Code(p.ToolVersion)
+}
+
+func (p *Page) replayArguments() []string {
+	if len(p.ReplayArguments) == 0 {
+		return nil
+	}
+	return []string{prose.Clean(command.Join(p.ReplayArguments), maxCommandRunes)}
 }

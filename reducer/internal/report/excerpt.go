@@ -27,6 +27,8 @@ type Page struct {
 	CasePath string
 	// LimitFlags select the launch limits that were applied.
 	LimitFlags []string
+	// ReplayArguments are the other flags that a replay needs, and its script.
+	ReplayArguments []string
 	// BrokenLimits are the original launch's, besides the failure.
 	BrokenLimits []analysis.Usage
 }

@@ -22,7 +22,7 @@ func (p *Page) Markdown() string {
 	if len(more) > 0 {
 		head = append(head, fold(prose.Count(uint64(len(more)), "more line")+" leading there", p.hintList(more, maxMarkdownBytes/6)))
 	}
-	head = append(head, p.Notes...)
+	head = append(append(head, p.Notes...), p.versionLine())
 	if p.After == nil {
 		return joinParagraphs(head)
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/look"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
@@ -67,6 +68,9 @@ type Report struct {
 	Reproducer *Reproducer `json:"reproducer,omitempty"`
 	// Stopped is set if the budget or an interrupt ended the search early.
 	Stopped bool `json:"stopped,omitempty"`
+
+	// ToolVersion is what the compiler that ran says of itself.
+	ToolVersion string `json:"tool_version,omitempty"`
 
 	Seconds     float64  `json:"seconds"`
 	ConfirmedOn []string `json:"confirmed_on"`
@@ -168,6 +172,12 @@ func SizeOf(c *cases.Case) *Size {
 			continue // it only runs the compiler
 		}
 		size.Bytes += uint64(len(data))
+		if bytes.IndexByte(data, 0) >= 0 { // which has no lines, unless it is bitcode that we read
+			if name == c.InputName() && c.Module != nil {
+				size.Lines += strings.Count(c.Module.String(), "\n")
+			}
+			continue
+		}
 		size.Lines += bytes.Count(bytes.TrimSuffix(data, []byte("\n")), []byte("\n")) + 1
 	}
 	if c.Module != nil {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -25,7 +26,7 @@ func (p *Page) Text() string {
 		fmt.Fprintf(&hints, "- %s more in report.md\n", prose.Count(uint64(len(more)), "line"))
 	}
 	diff, _ := firstLines(p.Diff, maxMarkdownBytes/6)
-	paragraphs = append(paragraphs, hints.String(), diff, strings.Join(p.Notes, "\n"))
+	paragraphs = append(paragraphs, hints.String(), diff, strings.Join(p.Notes, "\n"), p.versionLine())
 	if p.After != nil {
 		paragraphs = append(paragraphs, p.sizesText()+p.commandText()+strings.TrimSpace(p.confirmation()+"\n"+p.reproducerNote())+"\nReplay it with: "+p.replayCommand())
 	}
@@ -44,7 +45,7 @@ func (p *Page) sizeRows() [][3]string {
 	if *p.Before == (Size{}) { // it has only the calls of the host
 		return nil
 	}
-	if p.Before.Lines > 0 {
+	if p.Before.Lines > 0 || p.Command != "" {
 		return p.inputSizeRows()
 	}
 	return [][3]string{
@@ -68,7 +69,7 @@ func (p *Page) replayCommand() string {
 	if p.Failure != nil && failure.Kind(p.Failure.Kind).IsSlowAccess() {
 		verb = "analyze"
 	}
-	return strings.Join(append([]string{"gpu-reduce", verb, path}, p.LimitFlags...), " ")
+	return strings.Join(slices.Concat([]string{"gpu-reduce", verb, path}, p.LimitFlags, p.replayArguments()), " ")
 }
 
 func joinParagraphs(paragraphs []string) string {

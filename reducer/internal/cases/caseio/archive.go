@@ -37,9 +37,9 @@ func newArchive(name string) *archive {
 
 var errNotArchive = errors.New("not an archive")
 
-// unpack adds the files of a zip or tar archive, gzipped or not.
+// unpack adds the files of a zip or tar archive, compressed or not.
 func (a *archive) unpack(ctx context.Context, file *io.SectionReader) error {
-	r, kind, err := gunzip(contextReader{ctx, file})
+	r, kind, err := decompress(contextReader{ctx, file})
 	switch {
 	case err != nil:
 	case kind == unknownFormat:
@@ -61,7 +61,7 @@ func (a *archive) unpack(ctx context.Context, file *io.SectionReader) error {
 	return nil
 }
 
-// seekable returns a zip for random access: the file itself, or if that is gzipped its contents.
+// seekable returns a zip for random access: the file itself, or if that is compressed its contents.
 func (a *archive) seekable(file *io.SectionReader, contents io.Reader) (*io.SectionReader, error) {
 	head := make([]byte, sniffBytes)
 	if n, _ := file.ReadAt(head, 0); sniff(head[:n]) == zipFormat {

@@ -3,6 +3,7 @@ package caseio
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"path"
 	"slices"
@@ -59,15 +60,24 @@ func (a *archive) holdsCase() bool {
 	return false
 }
 
-// addAttachment gives a file its own name back. An archive beside it may hold it already.
-func (a *archive) addAttachment(ctx context.Context, name string, data *launch.Bytes) error {
-	for slices.Contains([]string{".txt", ".gz"}, path.Ext(name)) && path.Ext(strings.TrimSuffix(name, path.Ext(name))) != "" {
+// ownName returns a file's name as it was before it was made fit for an issue.
+func ownName(name string) string {
+	for slices.Contains([]string{".txt", ".gz", ".xz", ".zst"}, path.Ext(name)) && path.Ext(strings.TrimSuffix(name, path.Ext(name))) != "" {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
-	if _, known := a.files[name]; known {
+	return name
+}
+
+// addAttachment gives a file its own name back. An archive beside it may hold it already.
+func (a *archive) addAttachment(ctx context.Context, name string, data *launch.Bytes) error {
+	if _, known := a.files[ownName(name)]; known {
 		return nil
 	}
-	contents, _, err := gunzip(data.Section(0, data.Size()))
+	return a.addDecompressed(ctx, ownName(name), data.Section(0, data.Size()))
+}
+
+func (a *archive) addDecompressed(ctx context.Context, name string, file io.Reader) error {
+	contents, _, err := decompress(file)
 	if err == nil {
 		err = a.addContents(ctx, name, meteredReader{contents, &a.expanded})
 	}
@@ -98,7 +108,7 @@ func (a *archive) withCommand(ctx context.Context) (*archive, error) {
 	if flat.files[looseCommandName] != nil {
 		scripts = []string{looseCommandName}
 	}
-	if compiled := slices.DeleteFunc(slices.Clone(inputs), isPython); len(compiled) > 0 {
+	if compiled := slices.DeleteFunc(slices.Clone(inputs), isOftenBeside); len(compiled) > 0 {
 		inputs = compiled
 	}
 	if len(inputs) == 0 {
@@ -141,4 +151,7 @@ func (a *archive) looseCommand(ctx context.Context, inputs, scripts []string) (*
 	return cmd.Reading(inputs[0], func(word string) bool { return command.LanguageOf(word) != command.Unknown }), nil
 }
 
-func isPython(name string) bool { return command.LanguageOf(name) == command.Python }
+// isOftenBeside recognises what people attach with an input: the script that ran the compiler, and what that wrote.
+func isOftenBeside(name string) bool {
+	return slices.Contains([]command.Language{command.Python, command.PTX, command.MIR}, command.LanguageOf(name))
+}

@@ -54,7 +54,7 @@ type loaded struct {
 
 // take returns the chosen case, and its location with the files that it has read.
 func (ch Choice) take(ctx context.Context, given string) (*location, *cases.Case, error) {
-	src, err := search(ctx, given)
+	src, err := search(ctx, given, len(ch.Words) > 0)
 	if err != nil {
 		return nil, nil, err
 	}

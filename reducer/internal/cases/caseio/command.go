@@ -14,7 +14,9 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
 
 // leadsToCommand reports whether a file is a command, a crash reproducer or an
@@ -30,6 +32,11 @@ func (at *location) loadCommand(ctx context.Context) (*cases.Case, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !cmd.IsProgram() {
+		if cmd, err = at.withResponseFiles(ctx, cmd); err != nil {
+			return nil, err
+		}
+	}
 	if at.manifest == commandName && at.has(manifestName) {
 		return at.loadLaunchWith(ctx, cmd)
 	}
@@ -42,9 +49,14 @@ func (at *location) loadCommand(ctx context.Context) (*cases.Case, error) {
 		}
 	}
 	if len(at.words) > 0 {
-		cmd = ReplaceCommand(cmd.Input, at.words)
+		if cmd, err = at.typedCommand(ctx, cmd.Input); err != nil {
+			return nil, err
+		}
 	}
-	c := &cases.Case{Command: cmd, Files: map[string][]byte{}, Sources: map[string][]byte{}}
+	c := &cases.Case{Command: cmd, Typed: at.words, Files: map[string][]byte{}, Sources: map[string][]byte{}}
+	for _, line := range at.unread {
+		c.Notes = append(c.Notes, "This RUN line needs a shell or lit itself, and was not tried: "+prose.Quote(line, 300))
+	}
 	if err := at.readFiles(ctx, c); err != nil {
 		return nil, err
 	}
@@ -58,22 +70,41 @@ func commandFile(cmd *command.Command) *launch.Bytes {
 	return launch.BytesOf([]byte(cmd.String() + "\n"))
 }
 
-// ReplaceCommand returns the command that the user typed, as one that reads input.
-func ReplaceCommand(input string, words []string) *command.Command {
-	cmd := &command.Command{Words: slices.Clone(words)}
-	if tool := &cmd.Words[cmd.Tool()]; strings.Contains(*tool, "/") { // it will run in another folder
-		if absolute, err := filepath.Abs(*tool); err == nil {
-			*tool = absolute
+// withResponseFiles spells out the files of flags, so that the flags can be cut and the files that they name are found.
+func (at *location) withResponseFiles(ctx context.Context, cmd *command.Command) (*command.Command, error) {
+	return cmd.WithResponseFiles(func(name string) ([]byte, error) {
+		text, err := at.document(ctx, name, maxCommandBytes)
+		return decodeText(text), err
+	})
+}
+
+func (at *location) typedCommand(ctx context.Context, input string) (*command.Command, error) {
+	cmd, err := at.withResponseFiles(ctx, command.Typed(at.words))
+	if err != nil {
+		return nil, err
+	}
+	return Rebind(cmd, input), nil
+}
+
+// Rebind returns a command that the user typed, as one that reads input in a folder of its own.
+func Rebind(typed *command.Command, input string) *command.Command {
+	steps := typed.Steps()
+	for _, step := range steps {
+		step.Words = slices.Clone(step.Words)
+		if tool := &step.Words[step.Tool()]; strings.Contains(*tool, "/") {
+			if absolute, err := filepath.Abs(*tool); err == nil {
+				*tool = absolute
+			}
 		}
 	}
-	return cmd.Reading(input, func(word string) bool { return path.Base(word) == path.Base(input) })
+	return command.Chain(steps...).Reading(input, func(word string) bool { return path.Base(word) == path.Base(input) })
 }
 
 func (at *location) readCommand(ctx context.Context) (cmd *command.Command, err error) {
 	name, limit := at.manifest, uint64(maxCommandBytes)
 	bare := name != commandName && path.Ext(name) != ".sh"
 	if bare && len(at.words) > 0 {
-		return ReplaceCommand(name, at.words), nil
+		return at.typedCommand(ctx, name)
 	} else if bare {
 		limit = maxModuleBytes
 	}
@@ -87,7 +118,7 @@ func (at *location) readCommand(ctx context.Context) (cmd *command.Command, err 
 	case !bare:
 		cmd, err = command.Reproducer(string(text))
 	default:
-		if cmd, err = command.RunLine(text, name); err != nil {
+		if cmd, at.unread, err = command.RunLines(text, name); err != nil {
 			return nil, faultf(name, "its RUN line %v", err)
 		}
 		cmd = cmp.Or(cmd, command.Implied(string(text), name))
@@ -112,12 +143,30 @@ func (at *location) loadLaunchWith(ctx context.Context, cmd *command.Command) (*
 		return nil, faultf(commandName, "builds and runs a program, but beside a launch.json it must print the transformed module; remove one of the two")
 	}
 	for _, word := range cmd.Operands() {
-		if name, _ := cleanName(word); at.used[name] != nil && command.LanguageOf(strings.TrimSuffix(name, ".gz")) == command.IR {
-			c.Command = (&command.Command{Words: cmd.Words, Input: word}).WithInput(moduleName)
+		name, _ := cleanName(word)
+		if at.used[name] != nil && command.LanguageOf(strings.TrimSuffix(name, ".gz")) == command.IR {
+			cmd.Input = word
+			c.Command = cmd.WithInput(moduleName)
 			return c, nil
 		}
 	}
-	return nil, faultf(commandName, "does not name the launch's module; write it as in: opt -O2 kernel.ll -S -o -")
+	if input := SourceOf(c, cmd); input != "" {
+		c.Command = Rebind(cmd, input)
+		return c, nil
+	}
+	return nil, faultf(commandName, "names neither the launch's module nor its source; write it as in: opt -O2 kernel.ll -S -o -")
+}
+
+// SourceOf returns the source of a launch that a command compiles, or "".
+func SourceOf(c *cases.Case, cmd *command.Command) string {
+	for _, word := range cmd.Operands() {
+		for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
+			if path.Base(name) == path.Base(word) && command.LanguageOf(word) == command.C {
+				return path.Base(word)
+			}
+		}
+	}
+	return ""
 }
 
 // promise ranks a name by how likely it is that of the input. A script often only hands a file to the compiler.
@@ -137,6 +186,9 @@ func (at *location) findInput(cmd *command.Command) (*command.Command, error) {
 	var missing error
 	for _, word := range cmd.Operands() {
 		_, err := at.size(word)
+		if cmd.Then != nil && cmd.Builds(path.Clean(word)) {
+			continue
+		}
 		if err == nil && (promise(found.Input) == 0 || promise(word) > promise(found.Input)) {
 			found.Input = word
 		} else if err != nil && promise(word) > 0 && missing == nil {
@@ -157,7 +209,7 @@ var includeLine = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n
 // readFiles reads the files of the case that the command names, and those that they include.
 func (at *location) readFiles(ctx context.Context, c *cases.Case) error {
 	pending, folders := append([]string{c.Command.Input}, c.Command.Operands()...), []string{}
-	for _, words := range append([][]string{c.Command.Words}, c.Command.Stages...) {
+	for _, words := range c.Command.AllWords() {
 		for i, word := range words {
 			if word == "-I" && i+1 < len(words) {
 				folders = append(folders, words[i+1])
@@ -211,9 +263,11 @@ func isReserved(name string) bool {
 // fault of the case, as that may be just what the compiler fails on.
 func (at *location) readInput(ctx context.Context, c *cases.Case) (err error) {
 	name := c.InputName()
-	if command.LanguageOf(name) != command.IR {
+	if command.LanguageOf(name) != command.IR && !llvm.IsBitcode(c.Files[name]) {
 		for name, data := range c.Files {
-			c.Sources[name] = decodeText(data)
+			if !llvm.IsBitcode(data) {
+				c.Sources[name] = decodeText(data)
+			}
 		}
 		return nil
 	}

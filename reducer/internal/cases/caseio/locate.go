@@ -33,6 +33,7 @@ type location struct {
 	packedAs string   // the name under which a search would find the manifest; set by load
 	kernel   string   // set by load as soon as it knows, even if it fails later
 	words    []string // the command that the user typed, if any
+	unread   []string // RUN lines that were left out
 }
 
 // A source is a path that the user gave, and the cases in it.
@@ -44,8 +45,8 @@ type source struct {
 }
 
 // search finds the cases at a path. There is at least one.
-func search(ctx context.Context, given string) (*source, error) {
-	s, manifest, err := openStorage(ctx, given)
+func search(ctx context.Context, given string, hasCommand bool) (*source, error) {
+	s, manifest, err := openStorage(ctx, given, hasCommand)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (src *source) open(c candidate) (at *location, err error) {
 
 // openStorage opens a folder or archive. Any other file is taken for the
 // manifest of the folder that it lies in.
-func openStorage(ctx context.Context, given string) (s storage, manifest string, err error) {
+func openStorage(ctx context.Context, given string, hasCommand bool) (s storage, manifest string, err error) {
 	info, err := os.Stat(given)
 	switch {
 	case err != nil:
@@ -118,7 +119,7 @@ func openStorage(ctx context.Context, given string) (s storage, manifest string,
 	case leadsToCommand(filepath.Base(given)), mnemePrologue.MatchString(filepath.Base(given)):
 		return openBeside(given)
 	case !startsLikeJSON(file) && !strings.HasSuffix(given, ".json"):
-		return openLog(ctx, a, io.NewSectionReader(file, 0, info.Size()))
+		return openOther(ctx, given, io.NewSectionReader(file, 0, info.Size()), hasCommand)
 	}
 	if given, err = filepath.EvalSymlinks(given); err != nil {
 		return nil, "", unreadable(a.name, err)
@@ -129,7 +130,7 @@ func openStorage(ctx context.Context, given string) (s storage, manifest string,
 
 func startsLikeJSON(file io.ReaderAt) bool {
 	const enough = 64 << 10
-	r, _, err := gunzip(io.NewSectionReader(file, 0, enough))
+	r, _, err := decompress(io.NewSectionReader(file, 0, enough))
 	if err != nil {
 		return false
 	}
@@ -142,7 +143,7 @@ func notACase(name string) error {
 	case ".ll", ".bc":
 		return faultf(name, "IR alone does not say what fails; add the compiler's command after --, or a RUN line, or put it in a folder with a launch.json")
 	case ".ptx":
-		return faultf(name, "PTX alone does not say what fails; put it in a folder with a launch.json that names it as its module")
+		return faultf(name, "PTX alone does not say what fails; add the command of ptxas after --, or put it in a folder with a launch.json that names it as its module")
 	case ".mneme":
 		return faultf(name, noPrologue)
 	}
@@ -228,7 +229,7 @@ func recognise(files []string) []candidate {
 
 // load reads the case, whose kind the keys of its manifest tell.
 func (at *location) load(ctx context.Context) (*cases.Case, error) {
-	if leadsToCommand(at.manifest) {
+	if leadsToCommand(at.manifest) || len(at.words) > 0 && at.isBareInput(ctx) {
 		return at.loadCommand(ctx)
 	}
 	if mnemePrologue.MatchString(at.manifest) {
@@ -258,6 +259,15 @@ func (at *location) load(ctx context.Context) (*cases.Case, error) {
 		err = at.readHistory(ctx, c)
 	}
 	return c, err
+}
+
+// isBareInput reports whether the manifest is a file that only the typed command gives a meaning.
+func (at *location) isBareInput(ctx context.Context) bool {
+	if path.Ext(at.manifest) == ".json" || mnemePrologue.MatchString(at.manifest) {
+		return false
+	}
+	data, err := at.bytes(ctx, at.manifest, maxModuleBytes)
+	return err == nil && !startsLikeJSON(data.Section(0, data.Size()))
 }
 
 func (f *folder) parsed(ctx context.Context, name string) (*document, error) {

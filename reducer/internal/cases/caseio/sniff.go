@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -20,10 +22,10 @@ const (
 	zipFormat     format = "zip"
 	tarFormat     format = "tar"
 	gzipFormat    format = "gzip"
+	xzFormat      format = "xz"
+	zstdFormat    format = "zstd"
 
 	// These are recognised only to be named in a refusal.
-	xzFormat       format = "xz"
-	zstdFormat     format = "zstd"
 	bzip2Format    format = "bzip2"
 	sevenZipFormat format = "7z"
 	rarFormat      format = "rar"
@@ -57,12 +59,24 @@ func sniff(head []byte) format {
 	return unknownFormat
 }
 
-// gunzip returns r's contents, decompressed if they are gzipped, and their format.
-func gunzip(r io.Reader) (io.Reader, format, error) {
+// largestWindow bounds the memory that a header can ask for. It is that of zstd --long.
+const largestWindow = 128 << 20
+
+var decompressors = map[format]func(io.Reader) (io.Reader, error){
+	gzipFormat: func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
+	xzFormat:   func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) },
+	zstdFormat: func(r io.Reader) (io.Reader, error) {
+		// With one decoder it starts no goroutine, and needs no Close.
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+	},
+}
+
+// decompress returns r's contents without their gzip, xz or zstd, and their format.
+func decompress(r io.Reader) (io.Reader, format, error) {
 	buffered := bufio.NewReader(r)
 	head, err := buffered.Peek(sniffBytes)
-	if sniff(head) == gzipFormat {
-		if r, err = gzip.NewReader(buffered); err != nil {
+	if open := decompressors[sniff(head)]; open != nil {
+		if r, err = open(buffered); err != nil {
 			return nil, unknownFormat, err
 		}
 		buffered = bufio.NewReader(r)
@@ -74,9 +88,9 @@ func gunzip(r io.Reader) (io.Reader, format, error) {
 	return buffered, sniff(head), nil
 }
 
-// readAll returns a file that has to be in memory whole, decompressed if it is gzipped.
+// readAll returns a file that has to be in memory whole, decompressed.
 func readAll(ctx context.Context, name string, r io.Reader, limit uint64) ([]byte, error) {
-	r, _, err := gunzip(contextReader{ctx, r})
+	r, _, err := decompress(contextReader{ctx, r})
 	if err != nil {
 		return nil, unreadable(name, err)
 	}

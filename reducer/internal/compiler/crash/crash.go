@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
@@ -29,6 +30,10 @@ type Failure struct {
 	Raw      string // the message as it was printed
 	Function string // the symbol that was being compiled
 	Places   []ir.Location
+	// BrokenBy is the pass after which the machine verifier complained.
+	BrokenBy string
+	// Corrupts is set if the allocator found its heap damaged, or crashed on it.
+	Corrupts bool
 	// AfterErrors is set for a crash that follows diagnostics, as on invalid input.
 	AfterErrors bool
 
@@ -41,6 +46,8 @@ var (
 	failedMLIRPass = regexp.MustCompile("Pipeline failed while executing .*`([\\w:]+)` on ")
 	place          = regexp.MustCompile(`([\w./+-]+\.\w+):(\d+):(\d+)`)
 	dumpEntry      = regexp.MustCompile(`(?m)^[1-9]\d*\.\s+\S+:\d+:\d+.*`)
+	behindParser   = regexp.MustCompile(`Generating code for|LLVM IR generation of|instantiating `)
+	inAllocator    = regexp.MustCompile(`(?m)^ *#?\d+ .*\b(?:__libc_(?:malloc|calloc|realloc|free)|_int_(?:malloc|free)|malloc_consolidate|unlink_chunk|cfree|libc\.so\S* +0x\w+ (?:malloc|free))\b`)
 	dumpStart      = regexp.MustCompile(`PLEASE submit a bug report|Stack dump`)
 	// The clang driver reports the end of a child, or of its own -cc1.
 	childEnd = regexp.MustCompile(`unable to execute command: ([A-Z][a-z]+(?: [a-z]+)*)|failed with exit code (1[3-5]\d)`)
@@ -85,8 +92,33 @@ func Read(log string, exit int) *Failure {
 		evidence = before[strings.LastIndexByte(before, '\n')+1:]
 		f.Raw = strings.TrimSpace(evidence)
 	}
+	f.Corrupts = heapError.MatchString(before) || f.isFault() && inAllocator.MatchString(log)
 	f.readWhereabouts(log, evidence)
 	return f
+}
+
+// isFault reports whether the failure is a bad access, with no message.
+func (f *Failure) isFault() bool {
+	return f.Kind == failure.CompilerCrash && f.Message == "" && (f.Signal == "SIGSEGV" || f.Signal == "SIGBUS")
+}
+
+// sharesCorruption reports whether two failures may be symptoms of one overrun
+// in one pass. Which of them a run shows depends on the layout of the heap.
+func (f *Failure) sharesCorruption(other *Failure) bool {
+	return other != nil && f.Pass == other.Pass && (f.AfterErrors || !other.AfterErrors) &&
+		(f.Corrupts && (other.Corrupts || other.isFault() && f.Pass != "") || other.Corrupts && f.isFault() && f.Pass != "")
+}
+
+// placeInDump returns the entry of clang's stack dump that says where it was. The
+// first is where the parser is, which is behind the function that is being compiled.
+func placeInDump(log string) string {
+	entries := dumpEntry.FindAllString(log, -1)
+	for _, entry := range slices.Backward(entries) {
+		if behindParser.MatchString(entry) {
+			return entry
+		}
+	}
+	return dumpEntry.FindString(log)
 }
 
 func (f *Failure) readWhereabouts(log, evidence string) {
@@ -100,7 +132,7 @@ func (f *Failure) readWhereabouts(log, evidence string) {
 	if named := inFunction.FindStringSubmatch(log); named != nil && f.Function == "" {
 		f.Function = named[1]
 	}
-	for _, at := range place.FindAllStringSubmatch(evidence+"\n"+dumpEntry.FindString(log), 8) {
+	for _, at := range place.FindAllStringSubmatch(evidence+"\n"+placeInDump(log), 8) {
 		line, _ := strconv.Atoi(at[2])
 		column, _ := strconv.Atoi(at[3])
 		if line != 0 && path.Ext(at[1]) != ".ll" {
@@ -111,15 +143,24 @@ func (f *Failure) readWhereabouts(log, evidence string) {
 
 // Stopped returns the failure of a compiler that was aborted at a cap.
 func Stopped(log, message string) *Failure {
+	if heapError.MatchString(log) { // the signal handler has waited for the allocator's lock
+		return Read(log, 0)
+	}
 	f := &Failure{Kind: failure.CompilerHang, Message: message, Raw: message, Frames: readFrames(log)}
 	f.readWhereabouts(log, "")
 	return f
 }
 
+// InSameFunction reports whether two failures are in one function, as far as they say.
+// A cut may change a function's parameters, or give it its name from the source.
+func (f *Failure) InSameFunction(other *Failure) bool {
+	return f.Function == "" || other.Function == "" || gpu.PlainName(f.Function) == gpu.PlainName(other.Function)
+}
+
 // Identity returns the frames that tell this failure from others: none if the
 // message does. A frame without a name is an exact place, and so is the last.
 func (f *Failure) Identity() []Frame {
-	if f.Message != "" && !f.vague {
+	if f.Message != "" && !f.vague || f.Corrupts {
 		return nil
 	}
 	const most = 3
@@ -132,6 +173,9 @@ func (f *Failure) Identity() []Frame {
 
 // Signature is equal for two reports of one bug, whichever tool reached it.
 func (f *Failure) Signature() string {
+	if f.Corrupts {
+		return strings.TrimSuffix(string(f.Kind)+": memory corruption in "+f.Pass, " in ")
+	}
 	signature := string(f.Kind) + ": " + cmp.Or(f.Message, f.Signal, "fatal signal")
 	var frames []string
 	for _, frame := range f.Identity() {
@@ -146,18 +190,28 @@ func (f *Failure) Signature() string {
 	return signature
 }
 
+// FormerSignature is that of one symptom, which a server may hold for a corruption of memory.
+func (f *Failure) FormerSignature() string {
+	if !f.Corrupts {
+		return ""
+	}
+	symptom := *f
+	symptom.Corrupts = false
+	return symptom.Signature()
+}
+
 // Like reports whether two failures agree in all but their frames.
 func (f *Failure) Like(other *Failure) bool {
 	agree := func(a, b string) bool {
 		return a == b || f.Kind != failure.CompilerHang && f.Message != "" && (a == "" || b == "")
 	}
-	return other != nil && f.Kind == other.Kind && f.Message == other.Message && normalise(f.Violation) == normalise(other.Violation) && agree(f.Pass, other.Pass) &&
+	return f.sharesCorruption(other) || other != nil && f.Kind == other.Kind && f.Message == other.Message && normalise(f.Violation) == normalise(other.Violation) && agree(f.Pass, other.Pass) &&
 		(f.Message != "" || f.Signal == other.Signal) && (f.AfterErrors || !other.AfterErrors)
 }
 
 // Same reports whether another run of the same build shows this failure.
 func (f *Failure) Same(other *Failure) bool {
 	frames := f.Identity()
-	return f.Like(other) && len(other.Frames) >= len(frames) &&
+	return f.sharesCorruption(other) || f.Like(other) && len(other.Frames) >= len(frames) &&
 		slices.EqualFunc(frames, other.Frames[:len(frames)], func(a, b Frame) bool { return a.inPage == b.inPage })
 }

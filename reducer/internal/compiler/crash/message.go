@@ -6,7 +6,13 @@ import (
 	"strings"
 )
 
-const outOfMemory = "out of memory"
+const (
+	outOfMemory = "out of memory"
+	// heapComplaint is what glibc says on finding its heap damaged.
+	heapComplaint = `(?:\w*(?:free|alloc|munmap_chunk|malloc_consolidate))\(\): .*|double free .*|corrupted .*|Fatal glibc error: malloc.*`
+	// brokenModulePrefix starts the message of the IR verifier.
+	brokenModulePrefix = "Broken module: "
+)
 
 var (
 	colours = regexp.MustCompile("\x1b\\[[0-9;]*m")
@@ -19,7 +25,10 @@ var (
 	brokenModule   = regexp.MustCompile(`Broken (?:function|module) found|input module is broken|does not verify as correct`)
 	verifierLine   = regexp.MustCompile(`(?m)^(?:\S+: \S+: )?([A-Za-z].*)\n[ \t]*(?:[%!@]|ptr |label |\S+ [%@]|  )`)
 	fatalError     = regexp.MustCompile(`(?m)(?:LLVM ERROR|error in backend): (.*)`)
-	runtimeError   = regexp.MustCompile(`(?m)^(?:SUMMARY: (\w+Sanitizer: [\w-]+)|(terminate called .*|(?:free|malloc|realloc|munmap_chunk)\(\): .*|double free .*|corrupted .*))`)
+	runtimeError   = regexp.MustCompile(`(?m)^(?:SUMMARY: (\w+Sanitizer: [\w-]+)|(terminate called .*|` + heapComplaint + `))`)
+	heapError      = regexp.MustCompile(`(?m)^(?:` + heapComplaint + `)|: (?:sysmalloc|_int_\w+): Assertion`)
+	// Under -verify-machineinstrs, the verifier heads its dump with the pass that ran before it.
+	machineBanner = regexp.MustCompile(`(?m)^# After (.*)\n# Machine code for`)
 )
 
 // readFatal sets the message of a crash, and returns the text that may name its place.
@@ -37,8 +46,11 @@ func (f *Failure) readFatal(log string) (evidence string) {
 			f.Raw += " " + opcode
 		}
 		f.Message = f.Raw
+		if banner := machineBanner.FindStringSubmatch(log); banner != nil {
+			f.BrokenBy = banner[1]
+		}
 	} else if m := verifierLine.FindStringSubmatch(withoutChatter(log)); m != nil && brokenModule.MatchString(log) {
-		f.Raw, f.Message = m[1], "Broken module: "+normalise(m[1])
+		f.Raw, f.Message = m[1], brokenModulePrefix+normalise(m[1])
 	} else if m := fatalError.FindStringSubmatch(log); m != nil {
 		f.Raw, f.Message, evidence = m[1], normalise(m[1]), m[1]
 	} else if m := runtimeError.FindStringSubmatch(log); m != nil {
@@ -70,7 +82,13 @@ var (
 	tritonError = regexp.MustCompile(`(?m)^triton\.compiler\.errors\.\w+: `)
 )
 
+// NVIDIA's tools print "ptxas a.ptx, line 11; error   : text".
+var nvidiaError = regexp.MustCompile(`(?m)^(?:ptxas|nvlink) (?:(\S+), line (\d+); )?(?:error|fatal) *: (.*)`)
+
 func firstDiagnostic(log string) *diagnostic {
+	if m := nvidiaError.FindStringSubmatch(log); m != nil {
+		return &diagnostic{m[1] + ":" + m[2] + ":0", m[3]}
+	}
 	for _, m := range errorLine.FindAllStringSubmatch(log, 20) {
 		if !driverNoise.MatchString(m[1]) {
 			return &diagnostic{m[0], errorPrefix.ReplaceAllString(m[1], "")}
@@ -92,7 +110,7 @@ func Gist(log string) string {
 }
 
 var misuse = regexp.MustCompile(`(?mi)^.*(?:unknown (?:command line )?argument|unknown (?:\w+ )?pass|for the -+\S+ option|no such file|file not found|` +
-	`unable to get target|error while loading shared libraries|unsupported option|cannot find (?:ROCm|CUDA|libdevice|HIP)|command not found|Triton cannot parse|No module named).*`)
+	`unable to get target|error while loading shared libraries|unsupported option|cannot find (?:ROCm|CUDA|libdevice|HIP)|command not found|unknown option|is not defined for option|Triton cannot parse|No module named).*`)
 
 // Misuse returns the line in which a tool says that the command or the machine
 // is at fault, rather than the input. It returns "" if there is none.
@@ -146,3 +164,6 @@ func abridge(message string) string {
 func (f *Failure) Wording() string {
 	return strings.Replace(f.Message, normalise(f.Raw), abridge(f.Raw), 1)
 }
+
+// IsBrokenModule reports whether the failure is a complaint of the IR verifier.
+func (f *Failure) IsBrokenModule() bool { return strings.HasPrefix(f.Message, brokenModulePrefix) }

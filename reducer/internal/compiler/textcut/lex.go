@@ -92,7 +92,7 @@ func (l *lexer) closesOnThisLine(closer byte) bool {
 
 // skipSpace passes comments too, and reports whether it passed a line end.
 func (l *lexer) skipSpace(inDirective bool) (fresh bool) {
-	slashes := l.language == command.C || l.language == command.MLIR
+	slashes := l.language == command.C || l.language == command.MLIR || l.language == command.PTX
 	for l.pos < len(l.text) {
 		switch rest := l.text[l.pos:]; {
 		case rest[0] == '\n' && inDirective:

@@ -117,7 +117,7 @@ func (b binder) isName(text string) bool {
 	if b.language == command.C {
 		return !keywords[text]
 	}
-	return len(text) > 1 && strings.IndexByte("%@#!", text[0]) >= 0
+	return b.language != command.PTX && len(text) > 1 && strings.IndexByte("%@#!", text[0]) >= 0
 }
 
 func (b binder) word(nodes []*node, i int, parent *node, st *statement, own bool) {

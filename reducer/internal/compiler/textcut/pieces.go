@@ -153,7 +153,7 @@ func (c *Candidate) qualifiers() (edits []edit) {
 		for i, n := range nodes {
 			next := at(nodes, i+1)
 			switch {
-			case next == nil, parent.is("#") && i < 2, c.language == command.Python:
+			case next == nil, parent.is("#") && i < 2, c.language == command.Python, c.language == command.PTX:
 			case (n.is("__attribute__") || n.is("attributes") || n.is("loc")) && next.kind == group, n.is("->") && c.language == command.MLIR:
 				edits = append(edits, edit{spanOf(nodes[i : i+2])})
 			case n.is("{") && c.language == command.MLIR && !isRegion(n) && !at(nodes, i-1).is("<"):
@@ -207,7 +207,7 @@ func (c *Candidate) extents(value int) (edits []edit) {
 
 // endsStatementsByLine reports whether a new line starts a statement even inside brackets.
 func (c *Candidate) endsStatementsByLine() bool {
-	return c.language != command.C && c.language != command.Python
+	return c.language != command.C && c.language != command.Python && c.language != command.PTX
 }
 
 // inAngles reports whether some nodes end inside the brackets of an MLIR type.

@@ -10,17 +10,43 @@ import (
 // split divides a list of nodes into statements.
 func (c *Candidate) split(nodes []*node) (statements [][]*node) {
 	for len(nodes) > 0 {
-		length := len(nodes)
-		if c.language == command.C {
+		var length int
+		switch c.language {
+		case command.C:
 			length = statementLength(nodes)
-		} else if c.language == command.Python {
+		case command.Python:
 			length = pythonStatementLength(nodes)
-		} else if i := slices.IndexFunc(nodes[1:], func(n *node) bool { return n.fresh }); i >= 0 {
-			length = i + 1
+		case command.PTX:
+			length = ptxStatementLength(nodes)
+		default:
+			length = lineLength(nodes)
 		}
 		statements, nodes = append(statements, nodes[:length]), nodes[length:]
 	}
 	return statements
+}
+
+func lineLength(nodes []*node) int {
+	if i := slices.IndexFunc(nodes[1:], (*node).startsLine); i >= 0 {
+		return i + 1
+	}
+	return len(nodes)
+}
+
+// ptxStatementLength goes on to the semicolon or the body, except for a label and the directives that have neither.
+func ptxStatementLength(nodes []*node) int {
+	if at(nodes, 1).is(":") {
+		return 2
+	}
+	if nodes[0].is(".") && slices.Contains([]string{"version", "target", "address_size", "file", "loc"}, textOf(at(nodes, 1))) {
+		return lineLength(nodes)
+	}
+	for i, n := range nodes {
+		if n.is(";") || n.is("{") && (n.fresh || at(nodes, i+1).startsLine()) {
+			return i + 1
+		}
+	}
+	return len(nodes)
 }
 
 func directiveName(n *node) string {

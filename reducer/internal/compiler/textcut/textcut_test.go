@@ -74,7 +74,7 @@ func TestEditsKeepEveryLineOfAnyText(t *testing.T) {
 		for range round % 12 {
 			text[random.IntN(len(text))] = "(){}[]#\"'\\\n;,/*"[random.IntN(15)]
 		}
-		c := New(string(text), command.Language(round%6))
+		c := New(string(text), command.Language(round%8))
 		if compact := Compact(c.Text, c.language); len(strings.Fields(compact)) == 0 {
 			t.Fatalf("nothing is left of\n%s", c.Text)
 		}

@@ -3,10 +3,13 @@
 package triton
 
 import (
+	"context"
 	_ "embed"
 	"slices"
+	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 )
 
 var (
@@ -49,4 +52,13 @@ func Restore(c *command.Command) *command.Command {
 		}
 	}
 	return c
+}
+
+// Version asks the Python of a run which Triton it has, and returns "" if that cannot be told.
+func Version(ctx context.Context, runner *tool.Runner, python *command.Command) string {
+	result, err := runner.RunChain(ctx, python.WithArgs("-c", "import triton; print('Triton', triton.__version__)"), tool.Request{})
+	if err != nil || !result.OK() {
+		return ""
+	}
+	return strings.TrimSpace(string(result.Stdout))
 }

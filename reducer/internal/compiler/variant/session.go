@@ -92,6 +92,9 @@ func (s *Session) Original() Variant {
 	return Variant{Command: s.Case.Command, Text: string(s.Case.Files[s.Case.InputName()])}
 }
 
+// StartFrom has a variant that is known to fail take the place of the original.
+func (s *Session) StartFrom(v Variant) { s.best, s.Oracle.Original = v, v }
+
 // Best returns the variant that was accepted last.
 func (s *Session) Best() Variant { return s.best }
 

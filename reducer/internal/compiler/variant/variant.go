@@ -53,7 +53,9 @@ func mentionsIn(name, text string) string {
 // CaseOf returns a variant as a case.
 func (s *Session) CaseOf(v Variant) *cases.Case {
 	c := &cases.Case{Command: v.Command, Files: s.Files(v)}
-	if command.LanguageOf(v.Command.Input) == command.IR {
+	if v.Text == s.Original().Text { // which may be bitcode
+		c.Module = s.Case.Module
+	} else if command.LanguageOf(v.Command.Input) == command.IR {
 		c.Module, _ = ir.Parse(v.Text) // nil for text that only the compiler need read
 	}
 	return c

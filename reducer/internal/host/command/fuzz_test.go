@@ -17,7 +17,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = Reproducer(text)
-		_, _ = RunLine([]byte(text), "a.ll")
+		_, _, _ = RunLines([]byte(text), "a.ll")
 		c, err := Parse(text)
 		if err != nil || c.IsProgram() {
 			return

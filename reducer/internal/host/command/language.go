@@ -17,6 +17,8 @@ const (
 	C // and C++, CUDA, HIP, OpenCL and HLSL
 	Fortran
 	Python
+	MIR // LLVM's machine IR
+	PTX
 )
 
 // LanguageOf goes by a file's extension.
@@ -32,6 +34,10 @@ func LanguageOf(name string) Language {
 		return Fortran
 	case ".py":
 		return Python
+	case ".mir":
+		return MIR
+	case ".ptx":
+		return PTX
 	}
 	return Unknown
 }
@@ -54,3 +60,8 @@ func PythonImports(script string) (files []string) {
 	}
 	return files
 }
+
+var compilerName = regexp.MustCompile(`^(?:opt|llc|clang(?:\+\+)?|clang-\w+-wrapper|flang(?:-new)?|nvcc|hipcc|ptxas|lld|ld\.lld|llvm-(?:as|dis|link|lto2|extract|mc|spirv)|\w+-(?:opt|translate))$`)
+
+// IsCompiler reports whether a run's program is known by its name to compile, and not to run, its input.
+func (c *Command) IsCompiler() bool { return compilerName.MatchString(c.Name()) }

@@ -1,8 +1,10 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -12,8 +14,8 @@ import (
 )
 
 // Parse reads the text of a command file. Several commands, of which one runs
-// what another has built, are a host program. Anything else must be one command
-// of literal words.
+// what another has built, are a host program. Anything else must be a chain of
+// runs with literal words.
 func Parse(text string) (*Command, error) {
 	file, err := parseShell(text)
 	if err != nil {
@@ -22,14 +24,15 @@ func Parse(text string) (*Command, error) {
 	if program := asProgram(text, file); program != nil {
 		return program, nil
 	}
-	if len(file.Stmts) > 1 {
-		return nil, errSeveral
+	steps, err := runsOf(file.Stmts)
+	if err != nil {
+		return nil, err
 	}
-	return simple(file.Stmts[0])
+	return Chain(steps...), nil
 }
 
-var errSeveral = errors.New("has several commands, and none runs a program that another builds; " +
-	"run the earlier ones yourself, and give the one that fails with its input")
+var errShell = errors.New("has more of the shell than pipes, && and redirections, and a compiler's command is not given to one; " +
+	"write the runs out, or reduce with a test script")
 
 func parseShell(text string) (*syntax.File, error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
@@ -42,15 +45,73 @@ func parseShell(text string) (*syntax.File, error) {
 	return file, nil
 }
 
-// simple accepts the redirections and filters that do not change how a compiler runs.
+var errNoRun = errors.New("runs no compiler; write the command that fails, such as: llc -mcpu=gfx90a input.ll -o /dev/null")
+
+// runsOf leaves out what only reads a compiler's output, such as FileCheck.
+func runsOf(stmts []*syntax.Stmt) ([]*Command, error) {
+	var all []*Command
+	for _, stmt := range stmts {
+		steps, err := stepsOf(stmt)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, steps...)
+	}
+	var kept []*Command
+	for _, step := range slices.Backward(all) {
+		feeds := len(kept) > 0 && kept[0].Piped
+		switch name := step.Name(); {
+		case name == "cat" && feeds && !step.Piped && len(step.Args()) == 1:
+			kept[0] = kept[0].readingFile(step.Args()[0])
+		case name == "set", filter.MatchString(name) && !feeds && (step.Stdout == "" || len(kept) == 0):
+		default:
+			kept = slices.Insert(kept, 0, step)
+		}
+	}
+	if len(kept) == 0 {
+		return nil, errNoRun
+	}
+	return kept, nil
+}
+
+// readingFile returns a run that takes a file in the place of its standard input.
+func (c *Command) readingFile(name string) *Command {
+	return &Command{Words: append(slices.DeleteFunc(slices.Clone(c.Words), isLoneDash()), name), Stdout: c.Stdout}
+}
+
+// Unpiped returns a chain that starts at a piped run, and reads a file instead.
+func (c *Command) Unpiped(name string) *Command {
+	steps := c.Steps()
+	steps[0] = steps[0].readingFile(name)
+	steps[0].Input = name
+	return Chain(steps...)
+}
+
+func stepsOf(stmt *syntax.Stmt) ([]*Command, error) {
+	pair, ok := stmt.Cmd.(*syntax.BinaryCmd)
+	if !ok {
+		step, err := simple(stmt)
+		return []*Command{step}, err
+	}
+	left, leftErr := stepsOf(pair.X)
+	right, rightErr := stepsOf(pair.Y)
+	if err := cmp.Or(leftErr, rightErr); err != nil {
+		return nil, err
+	}
+	if pair.Op == syntax.OrStmt {
+		return nil, errShell
+	}
+	right[0].Piped = pair.Op != syntax.AndStmt
+	return append(left, right...), nil
+}
+
+// simple reads one run. Of its redirections, only those of its input and its output count.
 func simple(stmt *syntax.Stmt) (*Command, error) {
-	if pipe, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && (pipe.Op == syntax.Pipe || pipe.Op == syntax.PipeAll) && onlyReads(pipe.Y) {
-		return simple(pipe.X)
-	}
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) == 0 {
-		return nil, errSeveral
+	if !ok || len(call.Args) == 0 || slices.Contains([]string{"cd", "export", "source", "."}, call.Args[0].Lit()) {
+		return nil, errShell
 	}
+	stdout := ""
 	var words []string
 	literals := true
 	add := func(prefix string, w *syntax.Word) {
@@ -71,6 +132,9 @@ func simple(stmt *syntax.Stmt) (*Command, error) {
 			words = slices.DeleteFunc(words, isLoneDash())
 			add("", redirect.Word)
 		}
+		if name, _ := literal(redirect.Word); redirect.Op == syntax.RdrOut && redirect.N == nil && name != os.DevNull {
+			stdout = name
+		}
 	}
 	if !literals {
 		return nil, errors.New("uses a variable or a substitution, and a compiler's command is not given to a shell; write the value out")
@@ -78,7 +142,7 @@ func simple(stmt *syntax.Stmt) (*Command, error) {
 	for len(words) > 1 && (strings.TrimRight(path.Base(words[0]), "-0123456789") == "not" || words[0] == "--crash") {
 		words = words[1:]
 	}
-	return &Command{Words: words}, nil
+	return &Command{Words: words, Stdout: stdout}, nil
 }
 
 // isLoneDash matches, on successive words, a "-" that stands for the standard input.
@@ -91,12 +155,7 @@ func isLoneDash() func(string) bool {
 	}
 }
 
-var filter = regexp.MustCompile(`^(FileCheck(-\d+)?|grep|head|tail|tee|cat|count)$`)
-
-func onlyReads(stmt *syntax.Stmt) bool {
-	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	return ok && len(call.Args) > 0 && filter.MatchString(path.Base(call.Args[0].Lit()))
-}
+var filter = regexp.MustCompile(`^(FileCheck|grep|head|tail|tee|cat|count|less|wc|diff|cmp)$`)
 
 var (
 	escaped         = regexp.MustCompile(`(?s)\\(.)`)
@@ -145,14 +204,15 @@ func asProgram(text string, file *syntax.File) *Command {
 		for i, arg := range call.Args {
 			words[i], _ = literal(arg)
 		}
-		runs := strings.HasPrefix(words[Unwrap(words).Tool], "./") || slices.ContainsFunc(words, func(word string) bool {
-			return strings.Contains(word, "/") && slices.Contains(built, path.Clean(word))
+		program := words[Unwrap(words).Tool]
+		runs := strings.HasPrefix(program, "./") && !(&Command{Words: words}).IsCompiler() || slices.ContainsFunc(words, func(word string) bool {
+			return strings.Contains(word, "/") && slices.Contains(built, path.Clean(word)) && LanguageOf(word) == Unknown && path.Ext(word) != ".o"
 		})
 		if runs && len(c.Stages) > 0 {
 			c.Run, c.RunAt = len(c.Stages), int(call.Pos().Offset())
 		}
-		if i := slices.Index(words, "-o"); i >= 0 && i+1 < len(words) && words[i+1] != "/dev/null" {
-			built = append(built, path.Clean(words[i+1]))
+		if output := outputOf(words); output != "" && output != os.DevNull {
+			built = append(built, path.Clean(output))
 		}
 		c.Stages = append(c.Stages, words)
 		return false
@@ -163,49 +223,36 @@ func asProgram(text string, file *syntax.File) *Command {
 	return c
 }
 
+// Typed reads the words after --. A chain comes as one quoted word, or with its | and && quoted.
+func Typed(words []string) *Command {
+	text := words[0]
+	if len(words) > 1 || !strings.Contains(text, " ") || strings.HasPrefix(text, "/") && !strings.ContainsAny(text, "|&") {
+		text = strings.NewReplacer(" '|' ", " | ", " '&&' ", " && ").Replace(Join(words))
+		if text == Join(words) {
+			return &Command{Words: slices.Clone(words)}
+		}
+	}
+	if c, err := Parse(text); err == nil && !c.IsProgram() {
+		return c
+	}
+	return &Command{Words: slices.Clone(words)}
+}
+
 // Reproducer reads the script that clang writes when it crashes.
 func Reproducer(text string) (*Command, error) {
 	c, err := Parse(text)
-	if err == nil && (c.IsProgram() || !slices.Contains(c.Words, "-cc1")) {
+	if err == nil && (c.IsProgram() || c.Then != nil || !slices.Contains(c.Words, "-cc1")) {
 		return nil, errors.New("is not a crash reproducer of clang, which has one -cc1 line; put the command that fails in a file named \"command\"")
 	}
 	return c, err
-}
-
-var (
-	runLine      = regexp.MustCompile(`(?m)^[ \t]*(?:;+|//+|#+)[ \t]*RUN:(.*)$`)
-	substitution = strings.NewReplacer("%%", "%", "%clang_cc1", "clang -cc1", "%clangxx", "clang++", "%clang", "clang", "%python", "python3", "%t", "output")
-)
-
-// RunLine reads the first RUN line of a lit test, in which %s is the file name.
-// It returns nil if there is none.
-func RunLine(text []byte, name string) (*Command, error) {
-	var line string
-	for _, match := range runLine.FindAllSubmatch(text, 100) {
-		part, continued := strings.CutSuffix(strings.TrimSpace(string(match[1])), `\`)
-		if line += " " + part; !continued {
-			break
-		}
-	}
-	if line == "" {
-		return nil, nil
-	}
-	file, err := parseShell(substitution.Replace(line))
-	if err != nil {
-		return nil, err
-	}
-	c, err := simple(file.Stmts[0])
-	if err != nil {
-		return nil, err
-	}
-	return c.Reading(name, func(word string) bool { return path.Base(word) == name }), nil
 }
 
 // Reading returns a compiler run whose input is the named file. That takes the
 // place of %s and of the operands that isInput accepts, or else comes last.
 func (c *Command) Reading(name string, isInput func(word string) bool) *Command {
 	const placeholder = "%s"
-	bound := &Command{Words: c.Words}
+	bound := new(*c)
+	bound.Input = ""
 	for _, word := range c.Operands() {
 		if word == placeholder || isInput(word) {
 			bound.Input = word
@@ -213,7 +260,9 @@ func (c *Command) Reading(name string, isInput func(word string) bool) *Command 
 		}
 	}
 	if bound.Input == "" {
-		return (&Command{Words: append(slices.Clone(c.Words), placeholder), Input: placeholder}).WithInput(name)
+		bound = c.With(placeholder)
+		bound.Input = placeholder
+		return bound.WithInput(name)
 	}
 	return bound
 }

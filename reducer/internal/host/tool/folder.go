@@ -3,9 +3,12 @@ package tool
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // A folder holds a run's working folder and its TMPDIR.
@@ -33,6 +36,10 @@ func (f folder) fill(files map[string][]byte) error {
 	if err := errors.Join(os.Mkdir(f.work(), 0o700), os.Mkdir(f.temp(), 0o700)); err != nil {
 		return err
 	}
+	return f.write(files)
+}
+
+func (f folder) write(files map[string][]byte) error {
 	root, err := os.OpenRoot(f.work())
 	if err != nil {
 		return err
@@ -44,8 +51,14 @@ func (f folder) fill(files map[string][]byte) error {
 }
 
 // collect reads those of the named files that are plain, inside and within the limit.
-func (f folder) collect(names []string, limit int) map[string][]byte {
-	files := map[string][]byte{}
+func (f folder) collect(patterns []string, limit int) map[string][]byte {
+	files, names := map[string][]byte{}, slices.Clone(patterns)
+	for _, pattern := range patterns {
+		if strings.Contains(pattern, "*") {
+			matches, _ := fs.Glob(os.DirFS(f.work()), pattern) // a bad pattern matches nothing
+			names = append(names, matches...)
+		}
+	}
 	for _, name := range names {
 		if info, err := os.Lstat(filepath.Join(f.work(), name)); err != nil || !info.Mode().IsRegular() || info.Size() > int64(limit) {
 			continue

@@ -50,7 +50,7 @@ type Request struct {
 	// Env is added to this process's environment. It must not come from a case,
 	// since Resolve does not see it.
 	Env []string
-	// Collect names the files to read back, if the program leaves them.
+	// Collect names the files to read back, if the program leaves them. A name may be a pattern.
 	Collect []string
 
 	Timeout time.Duration // the shorter holds if Argv has one too
@@ -61,6 +61,7 @@ type Request struct {
 // A Result is how a program ended.
 type Result struct {
 	Program string         // as it was resolved
+	Step    int            // which run of a chain this is the end of
 	Exit    int            // as a shell would give it: 128 + Signal after a signal
 	Signal  syscall.Signal // or 0
 	// Exceeded is the cap at which it was stopped. It gets SIGABRT a moment
@@ -89,20 +90,68 @@ func (r *Result) OK() bool { return r.Exit == 0 && r.Exceeded == None && !r.Trun
 // Run runs a program to its end. The error is the context's, Resolve's, or says
 // why the program could not be started; it never describes how one ended.
 func (r *Runner) Run(ctx context.Context, req Request) (*Result, error) {
+	return r.RunChain(ctx, &command.Command{Words: req.Argv}, req)
+}
+
+// RunChain is Run for a command in the place of Argv. The runs of a chain follow
+// each other in one folder, each under the caps, until one does not succeed.
+func (r *Runner) RunChain(ctx context.Context, chain *command.Command, req Request) (result *Result, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	dir, err := newFolder(req.Files)
+	if err != nil {
+		return nil, fmt.Errorf("cannot prepare a folder for a run: %w", err)
+	}
+	defer dir.remove()
+	var wall time.Duration
+	steps := chain.Steps()
+	for i, step := range steps {
+		one := req
+		one.Argv = step.Words
+		if step.Piped && result != nil {
+			one.Stdin = result.Stdout
+		}
+		if i+1 < len(steps) {
+			one.Output = max(req.Output, handedOn)
+		}
+		result, err = r.runIn(ctx, dir, one)
+		if err != nil {
+			return nil, &StepError{i, err}
+		}
+		wall += result.Wall
+		result.Step, result.Wall = i, wall
+		if result.Exit != 0 || result.Exceeded != None {
+			break
+		}
+		if step.Stdout != "" {
+			if err := dir.write(map[string][]byte{step.Stdout: result.Stdout}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	result.Files = dir.collect(req.Collect, cmp.Or(req.Output, DefaultOutput))
+	return result, nil
+}
+
+// handedOn bounds what one run of a chain prints for the next.
+const handedOn = 1 << 30
+
+// A StepError says which run of a chain could not be started.
+type StepError struct {
+	Step int
+	Err  error
+}
+
+func (e *StepError) Error() string { return e.Err.Error() }
+func (e *StepError) Unwrap() error { return e.Err }
+
+func (r *Runner) runIn(ctx context.Context, dir folder, req Request) (*Result, error) {
 	wrappers := command.Unwrap(req.Argv)
 	argv, err := r.resolve(req.Argv[wrappers.Tool:], wrappers.Env)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := newFolder(req.Files)
-	if err != nil {
-		return nil, fmt.Errorf("cannot prepare a folder for %s: %w", argv[0], err)
-	}
-	defer dir.remove()
-
 	limit := cmp.Or(req.Output, DefaultOutput)
 	stdout, stderr := &boundedBuffer{limit: limit}, &boundedBuffer{limit: limit}
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), argv[0], argv[1:]...) // supervise ends the whole group
@@ -127,7 +176,6 @@ func (r *Runner) Run(ctx context.Context, req Request) (*Result, error) {
 	result := &Result{
 		Program: argv[command.Unwrap(argv).Tool], Exit: cmd.ProcessState.ExitCode(), Exceeded: exceeded, Wall: time.Since(start),
 		Stdout: stdout.bytes(), Stderr: stderr.bytes(), Truncated: stdout.dropped || stderr.dropped,
-		Files: dir.collect(req.Collect, limit),
 	}
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		result.Signal, result.Exit = status.Signal(), 128+int(status.Signal())

@@ -4,19 +4,27 @@ import (
 	"context"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
-// openLog puts the MLIR reproducer of a log into an empty archive.
-func openLog(ctx context.Context, a *archive, log io.Reader) (storage, string, error) {
-	reproducer := reproducerIn(ctx, log)
-	if reproducer == nil {
-		return nil, "", notACase(a.name)
+// openOther opens a file that its name says nothing of. It may be a log, an input
+// that was compressed by itself, or whatever a command that the user typed reads.
+func openOther(ctx context.Context, given string, file *io.SectionReader, hasCommand bool) (storage, string, error) {
+	a := newArchive(filepath.Base(given))
+	if reproducer := reproducerIn(ctx, io.NewSectionReader(file, 0, file.Size())); reproducer != nil {
+		return a, command.ReproducerName, a.add(command.ReproducerName, reproducer)
 	}
-	return a, command.ReproducerName, a.add(command.ReproducerName, reproducer)
+	if name := ownName(a.name); name != a.name && leadsToCommand(name) {
+		return a, name, a.addDecompressed(ctx, name, file)
+	}
+	if hasCommand {
+		return openBeside(given)
+	}
+	return nil, "", notACase(a.name)
 }
 
 // reproducerIn returns nil for anything but a log with an MLIR reproducer.
