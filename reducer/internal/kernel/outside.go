@@ -64,14 +64,16 @@ func (o *outsideSearch) sample(ctx context.Context, l *launch.Launch, most int) 
 // shrink needs the original to have failed. Run is the emulator's run of it, or nil.
 func (o *outsideSearch) shrink(ctx context.Context, run *emulator.Result) *task.Reduction {
 	l := new(*o.original.Launch)
-	expected := map[string]bool{}
+	var expected []string
 	for _, b := range l.Buffers {
-		expected[b.Name] = b.Expect != nil || o.wanted.Kind == failure.WrongResult
+		if b.Expect != nil || o.wanted.Kind == failure.WrongResult {
+			expected = append(expected, b.Name)
+		}
 	}
 	l.Buffers = launch.WithoutExpect(l.Buffers)
 	start, screen := candidate.New(l), &judge.Screen{}
 	if run != nil {
-		screen = judge.NewScreen(start, run, expected)
+		screen = judge.NewScreen(ctx, start, run, expected)
 	}
 	result := &task.Reduction{}
 	explore := func(from *candidate.Candidate) (steps []*candidate.Candidate) {

@@ -124,8 +124,8 @@ func (w *warp) objectAt(address uint64, lane uint8) *object {
 			}
 		}
 	default:
-		if i, _ := find(w.core.machine.flat, address); i >= 0 && address-w.core.machine.flat[i].base < w.core.machine.flat[i].size+nullPage {
-			return w.core.machine.flat[i]
+		if obj := w.core.machine.flatAt(address); obj != nil {
+			return obj
 		}
 		return w.core.heapBlockAt(address)
 	}

@@ -75,7 +75,7 @@ func (c *core) newFrame(fn *function, caller *frame, lanes LaneMask) *frame {
 			f.fill(k.reg, k.word)
 		}
 	}
-	f.caller, f.site, f.inside, f.depth, f.stack = caller, 0, lanes, 0, PrivateWindow+windowStart
+	f.caller, f.site, f.inside, f.depth, f.stack = caller, 0, lanes, 0, PrivateWindow+windowStart+c.machine.moved(windowMove)
 	f.calleesEnd = 0
 	if caller != nil {
 		f.depth, f.stack = caller.depth+1, ir.AlignUp(caller.stack+caller.fn.stackSize, windowStart)

@@ -9,7 +9,7 @@ import (
 )
 
 func (c *core) newSlot(slot *stackSlot) *object {
-	obj := &object{Object: slot.identity, name: slot.name, id: uint64(len(c.objects)), size: slot.size, scalar: slot.scalar}
+	obj := &object{Object: slot.identity, name: slot.name, id: uint64(len(c.objects)), size: slot.size, scalar: slot.scalar, startsAsOnes: c.machine.opts.Moved}
 	obj.stride = ir.AlignUp(max(slot.size, 1), 8)
 	c.reserve(2 * obj.stride * uint64(c.machine.width))
 	obj.allocate(obj.stride * uint64(c.machine.width))

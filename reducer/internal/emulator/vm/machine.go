@@ -25,6 +25,10 @@ const (
 	firstFreeAddress = 0x5000_0000_0000
 	placementGap     = 2 << 20 // between objects that we place
 	nullPage         = 4096
+
+	// How far Options.Moved moves objects. In global memory, both halves of an address change.
+	windowMove = 1024
+	globalMove = 1<<32 + placementGap
 )
 
 // A machine is the code and the global memory of a launch. It belongs to one goroutine.
@@ -103,7 +107,7 @@ func (m *machine) register(obj *object) *object {
 // place adds an object to global memory: at an address, or if that is 0 at a free one.
 func (m *machine) place(identity failure.Object, data *launch.Bytes, address uint64) *object {
 	if address == 0 {
-		address = homeOf(identity)
+		address = homeOf(identity) + m.moved(globalMove)
 		for _, other := range m.flat {
 			if address < other.base+other.size+placementGap && other.base < address+data.Size()+placementGap {
 				address = ir.AlignUp(other.base+other.size+placementGap, placementGap)
@@ -117,6 +121,21 @@ func (m *machine) place(identity failure.Object, data *launch.Bytes, address uin
 	at, _ := slices.BinarySearchFunc(m.flat, address, func(o *object, a uint64) int { return cmp.Compare(o.base, a) })
 	m.flat = slices.Insert(m.flat, at, obj)
 	return obj
+}
+
+func (m *machine) moved(by uint64) uint64 {
+	if m.opts.Moved {
+		return by
+	}
+	return 0
+}
+
+// flatAt returns the object of global memory that lies at an address or ends shortly before it, or nil.
+func (m *machine) flatAt(address uint64) *object {
+	if i, _ := find(m.flat, address); i >= 0 && address-m.flat[i].base < m.flat[i].size+nullPage {
+		return m.flat[i]
+	}
+	return nil
 }
 
 // homeOf returns where an object goes if there is room. It depends on nothing

@@ -42,6 +42,7 @@ type object struct {
 	scalar              bool          // as in stackSlot
 	floats              *arith.Format // that were stored to it
 	dropsWrites         bool          // even those of atomics, which read 0
+	startsAsOnes        bool          // and not as zeros, where nothing has written; for Options.Moved
 	ofRuntime           bool          // a heap block of the OpenMP runtime, which is never freed
 
 	tracking      tracking
@@ -105,7 +106,11 @@ func (obj *object) forget(at, n uint64) {
 	for end := at + n; at < end; {
 		p, from := &obj.pages[at/pageSize], at%pageSize
 		to := min(from+end-at, pageSize)
-		clear(p.data[from:to])
+		if obj.startsAsOnes {
+			copy(p.data[from:to], allOnes)
+		} else {
+			clear(p.data[from:to])
+		}
 		copy(p.undefined[from:to], allOnes)
 		if p.tags != nil {
 			clear(p.tags[from/4 : (to+3)/4])

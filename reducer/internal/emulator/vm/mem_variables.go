@@ -67,7 +67,7 @@ func variableName(symbol string) string {
 }
 
 func (m *machine) placeShared(g *ir.Global, size uint64) *object {
-	next := uint64(SharedWindow + windowStart)
+	next := SharedWindow + windowStart + m.moved(windowMove)
 	if n := len(m.shared); n > 0 {
 		next = m.shared[n-1].base + m.shared[n-1].size + 1
 	}
@@ -82,7 +82,7 @@ func (m *machine) placeShared(g *ir.Global, size uint64) *object {
 		GiveUp("the kernel needs more shared memory than the emulator's limit of %d bytes", MaxSharedBytes)
 	}
 	identity := failure.Object{Storage: failure.Shared, Symbol: g.Name}
-	obj := m.register(&object{Object: identity, name: g.Name, base: base, size: size, live: allLanes})
+	obj := m.register(&object{Object: identity, name: g.Name, base: base, size: size, live: allLanes, startsAsOnes: m.opts.Moved})
 	m.shared = append(m.shared, obj)
 	return obj
 }

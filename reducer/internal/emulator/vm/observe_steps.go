@@ -45,7 +45,7 @@ type Step struct {
 type Value struct {
 	Bits   uint64         // a scalar; an offset into Object; or a hash of a vector or struct
 	Object failure.Object // that a pointer was derived from
-	Opaque bool           // Bits is a hash, or is not wholly defined
+	Opaque bool           // Bits is a hash or an address, or is not wholly defined
 }
 
 // A Span is a range of bytes in an object.
@@ -161,11 +161,17 @@ func (w *warp) valueOf(p *probe, lane uint8) Value {
 		r := p.regs[part.word]
 		scalar := Value{Bits: w.reg(r)[lane]}
 		if part.pointer {
-			if obj := w.core.objects[w.reg(p.regs[part.word+1])[lane]]; obj != nil {
+			obj := w.core.objects[w.reg(p.regs[part.word+1])[lane]]
+			if obj == nil { // it may have been an integer
+				obj = w.core.machine.flatAt(scalar.Bits)
+			}
+			if obj != nil {
 				scalar = Value{Bits: scalar.Bits - obj.base, Object: obj.Object}
 			}
 		} else if block := w.core.heapBlockAt(scalar.Bits); block != nil { // whose address depends on what other threads allocate
 			scalar = Value{Bits: mix(uint64(block.Origin), scalar.Bits-block.base), Opaque: true}
+		} else if scalar.Bits >= firstFreeAddress {
+			scalar.Opaque = w.core.machine.flatAt(scalar.Bits) != nil
 		}
 		s := w.frame.shadow(r, lane)
 		if undefined := s.bits & arith.LowBits(part.bits); undefined != 0 && !s.source.isOverflow() {

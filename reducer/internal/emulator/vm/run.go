@@ -56,6 +56,9 @@ type Options struct {
 	VerdictOnly bool
 	// Vectors, unless it is 0, limits the processor's vector instructions to a set. It changes no result.
 	Vectors simd.Set
+	// Moved puts every object that has no given address in another place than usual.
+	// As on a device, unwritten shared and private memory then does not hold zeros.
+	Moved bool
 	// Tolerance, unless it is zero, takes the place of the launch's.
 	Tolerance launch.Tolerance
 	// Suspects asks for Result.Suspects, among which poison then is. A strict launch fails at them instead.

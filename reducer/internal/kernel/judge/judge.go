@@ -3,7 +3,8 @@
 //
 //  1. the same original instruction fails in the same way, in the same thread,
 //     on the same object at the same offset (identity.go);
-//  2. nothing is wrong that was not wrong in the original (identity.go);
+//  2. nothing is wrong that was not wrong in the original (identity.go), and
+//     nothing new depends on where objects lie (placement.go);
 //  3. what survives computes what it computed in the original (values.go);
 //  4. where the cause is to be kept, each link in the core of the failure's
 //     slice is still there (package cause).
@@ -34,6 +35,7 @@ type Judge struct {
 	facts    map[cause.Fact]bool
 	needed   map[ir.Origin]bool
 	skipped  *cause.SkippedWrite
+	moves    *placement
 	maxSteps uint64
 }
 
@@ -71,6 +73,7 @@ func New(ctx context.Context, original *candidate.Candidate, f *failure.Failure)
 	if f.Kind == failure.Hang { // when a cycle is noticed depends on its length
 		j.maxSteps = 8*result.Steps + 1<<20
 	}
+	j.moves = newPlacement(ctx, original, result, j.maxSteps, comparedBy(f))
 	evidence, err := j.evidence(original, t, result)
 	if err != nil {
 		return nil, err
@@ -157,7 +160,18 @@ func (j *Judge) Compare(ctx context.Context, c *candidate.Candidate) error {
 			}
 		}
 	}
+	if err := j.moves.check(ctx, c, result); err != nil {
+		return err
+	}
 	c.Evidence = evidence
+	return nil
+}
+
+// comparedBy returns the buffers whose contents belong to a failure.
+func comparedBy(f *failure.Failure) []string {
+	if f.Kind == failure.WrongResult {
+		return []string{f.Object.Symbol}
+	}
 	return nil
 }
 

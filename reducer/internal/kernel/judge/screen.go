@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
@@ -21,13 +20,16 @@ type Screen struct {
 	Runs int
 
 	findings map[identity]bool
-	expected map[string]bool // buffers whose contents the back end compares
+	expected []string // buffers whose contents the back end compares
+	original *emulator.Result
+	moves    *placement
 	maxSteps uint64
 }
 
 // NewScreen returns a screen that holds candidates against the original's run.
-func NewScreen(original *candidate.Candidate, run *emulator.Result, expected map[string]bool) *Screen {
-	s := &Screen{findings: map[identity]bool{}, expected: expected, maxSteps: 4*run.Steps + 1<<16}
+func NewScreen(ctx context.Context, original *candidate.Candidate, run *emulator.Result, expected []string) *Screen {
+	s := &Screen{Runs: 1, findings: map[identity]bool{}, expected: expected, original: run, maxSteps: 4*run.Steps + 1<<16}
+	s.moves = newPlacement(ctx, original, run, s.maxSteps, expected)
 	for _, f := range run.Failures {
 		s.findings[identityOf(original, f).asFinding()] = true
 	}
@@ -56,11 +58,37 @@ func (s *Screen) Runnable(ctx context.Context, c *candidate.Candidate) (*launch.
 	l := new(*c.Launch)
 	l.Buffers = slices.Clone(l.Buffers)
 	for i, b := range l.Buffers {
-		if s.expected[b.Name] && run.Failure() == nil {
-			l.Buffers[i].Expect = run.Contents(failure.Object{Storage: failure.Buffer, Symbol: b.Name})
+		if !slices.Contains(s.expected, b.Name) || run.Failure() != nil {
+			continue
+		}
+		l.Buffers[i].Expect = run.Contents(bufferObject(b.Name))
+		if s.copiesUnwritten(l.Buffers[i]) {
+			return nil, differs(2, "%s gets bytes that nothing has written", b.Name)
 		}
 	}
-	return l, nil
+	s.Runs++
+	return l, s.moves.check(ctx, c, run)
+}
+
+// copiesUnwritten reports whether a buffer is expected to get unwritten bytes that the original's did not.
+// To copy such bytes is no finding, as they may be padding. But a device does not have zeros there.
+func (s *Screen) copiesUnwritten(b launch.Buffer) bool {
+	got := b.Expect.Mask()
+	if got == nil {
+		return false
+	}
+	excuses := []*launch.Bytes{b.Data.Mask(), s.original.Contents(bufferObject(b.Name)).Mask()}
+	for page := range got.Pages() {
+		for at, mark := range got.Page(page) {
+			excused := func(mask *launch.Bytes) bool {
+				return mask != nil && at < len(mask.Page(page)) && mask.Page(page)[at] != 0
+			}
+			if mark != 0 && !slices.ContainsFunc(excuses, excused) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // AddEvidence lets the passes use observed values, if the launch is small enough to trace.
