@@ -18,3 +18,11 @@ func (c *Clock) Allow() time.Duration {
 	}
 	return min(c.Limit, 5*c.Slowest+5*time.Second)
 }
+
+// CPUAfter returns the Request.CPU for a smaller input than that of a run which ended by itself.
+func CPUAfter(original *Result) time.Duration {
+	if original.Exceeded != None {
+		return 0
+	}
+	return 3*original.CPU + 500*time.Millisecond
+}

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,19 +30,29 @@ func signalGroup(leader *os.Process, signal syscall.Signal) {
 	_ = syscall.Kill(-leader.Pid, signal) // fails when the group is already empty
 }
 
-// residentBytes measures a process and its descendants. A cap on address space
+// usageOf measures a process and its descendants. A cap on address space
 // would not do: sanitizers and GPU runtimes reserve terabytes of it.
-func residentBytes(pid int) uint64 {
-	var size, pages uint64
-	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
-	_, _ = fmt.Sscan(string(statm), &size, &pages) // a process that has ended counts as 0
-	total := pages * uint64(os.Getpagesize())
+func usageOf(pid int) (total usage) {
+	// In proc_pid_stat(5), counted from the field after the program's name.
+	const firstTime, times, residentPages, tick = 11, 4, 21, 10 * time.Millisecond
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= residentPages { // it has ended
+		return total
+	}
+	for _, field := range fields[firstTime : firstTime+times] {
+		ticks, _ := strconv.Atoi(field)
+		total.cpu += time.Duration(ticks) * tick
+	}
+	pages, _ := strconv.ParseUint(fields[residentPages], 10, 64)
+	total.resident = pages * uint64(os.Getpagesize())
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
 			if id, err := strconv.Atoi(child); err == nil {
-				total += residentBytes(id)
+				used := usageOf(id)
+				total.resident, total.cpu = total.resident+used.resident, total.cpu+used.cpu
 			}
 		}
 	}

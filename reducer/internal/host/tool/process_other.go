@@ -16,4 +16,4 @@ func restrict(int, uint64) {}
 
 func signalGroup(leader *os.Process, signal syscall.Signal) { _ = leader.Signal(signal) }
 
-func residentBytes(int) uint64 { return 0 }
+func usageOf(int) usage { return usage{} }

@@ -9,8 +9,14 @@ import (
 )
 
 type caps struct {
-	time                   time.Duration
+	time, cpu              time.Duration
 	resident, addressSpace uint64
+}
+
+// A usage is what a process and its descendants hold, and have taken.
+type usage struct {
+	resident uint64
+	cpu      time.Duration
 }
 
 const (
@@ -59,10 +65,13 @@ func supervise(ctx context.Context, cmd *exec.Cmd, limit caps) (Cap, error) {
 				signalGroup(cmd.Process, syscall.SIGKILL)
 			}
 		case <-poll.C:
-			switch used := residentBytes(cmd.Process.Pid); {
-			case used > limit.resident && exceeded == None:
+			switch used := usageOf(cmd.Process.Pid); {
+			case limit.cpu != 0 && used.cpu > limit.cpu:
+				exceeded = Time
+				signalGroup(cmd.Process, syscall.SIGKILL)
+			case used.resident > limit.resident && exceeded == None:
 				stop(Memory)
-			case used > limit.resident+max(limit.resident/8, 256<<20): // it ignores SIGABRT
+			case used.resident > limit.resident+max(limit.resident/8, 256<<20): // it ignores SIGABRT
 				signalGroup(cmd.Process, syscall.SIGKILL)
 			}
 		}

@@ -54,8 +54,11 @@ type Request struct {
 	Collect []string
 
 	Timeout time.Duration // the shorter holds if Argv has one too
-	Memory  uint64        // resident bytes of all its processes; Linux only
-	Output  int           // bytes kept of stdout, of stderr and of a collected file
+	// CPU, if not 0, is the processor time after which a run is killed with no dump. Unlike
+	// Timeout it can be short, as it does not depend on the machine's load. Linux only.
+	CPU    time.Duration
+	Memory uint64 // resident bytes of all its processes; Linux only
+	Output int    // bytes kept of stdout, of stderr and of a collected file
 }
 
 // A Result is how a program ended.
@@ -71,7 +74,7 @@ type Result struct {
 	Stdout, Stderr []byte
 	Truncated      bool
 	Files          map[string][]byte
-	Wall           time.Duration
+	Wall, CPU      time.Duration
 }
 
 // A Cap is a limit that a run can exceed.
@@ -104,7 +107,7 @@ func (r *Runner) RunChain(ctx context.Context, chain *command.Command, req Reque
 		return nil, fmt.Errorf("cannot prepare a folder for a run: %w", err)
 	}
 	defer dir.remove()
-	var wall time.Duration
+	var wall, cpu time.Duration
 	steps := chain.Steps()
 	for i, step := range steps {
 		one := req
@@ -119,8 +122,8 @@ func (r *Runner) RunChain(ctx context.Context, chain *command.Command, req Reque
 		if err != nil {
 			return nil, &StepError{i, err}
 		}
-		wall += result.Wall
-		result.Step, result.Wall = i, wall
+		wall, cpu = wall+result.Wall, cpu+result.CPU
+		result.Step, result.Wall, result.CPU = i, wall, cpu
 		if result.Exit != 0 || result.Exceeded != None {
 			break
 		}
@@ -163,7 +166,7 @@ func (r *Runner) runIn(ctx context.Context, dir folder, req Request) (*Result, e
 	cmd.WaitDelay = time.Second // for a child that outlives it and holds the pipes
 
 	timeout := cmp.Or(req.Timeout, wrappers.Timeout, DefaultTimeout)
-	caps := caps{min(timeout, cmp.Or(wrappers.Timeout, timeout)), cmp.Or(req.Memory, DefaultMemory), wrappers.AddressSpace}
+	caps := caps{min(timeout, cmp.Or(wrappers.Timeout, timeout)), req.CPU, cmp.Or(req.Memory, DefaultMemory), wrappers.AddressSpace}
 	start := time.Now()
 	exceeded, err := supervise(ctx, cmd, caps)
 	if err != nil {
@@ -176,6 +179,7 @@ func (r *Runner) runIn(ctx context.Context, dir folder, req Request) (*Result, e
 	result := &Result{
 		Program: argv[command.Unwrap(argv).Tool], Exit: cmd.ProcessState.ExitCode(), Exceeded: exceeded, Wall: time.Since(start),
 		Stdout: stdout.bytes(), Stderr: stderr.bytes(), Truncated: stdout.dropped || stderr.dropped,
+		CPU: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(),
 	}
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		result.Signal, result.Exit = status.Signal(), 128+int(status.Signal())

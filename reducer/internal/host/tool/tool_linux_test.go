@@ -51,6 +51,16 @@ func TestTimeCapEndsTheWholeGroup(t *testing.T) {
 	})
 }
 
+func TestCPUCapCountsChildrenAndNotSleep(t *testing.T) {
+	req := Request{CPU: 200 * time.Millisecond}
+	if r := shell(t, req, "(while :; do :; done) & wait"); r.Exceeded != Time || r.Signal != syscall.SIGKILL {
+		t.Errorf("a loop ends with %+v", r)
+	}
+	if r := shell(t, req, "sleep 0.4"); !r.OK() {
+		t.Errorf("a sleep ends with %+v", r)
+	}
+}
+
 func TestMemoryCapCountsChildren(t *testing.T) {
 	r := shell(t, Request{Memory: 20 << 20, Timeout: 20 * time.Second}, "(head -c 60000000 /dev/zero; sleep 20) | tail -c 60000000")
 	if r.Exceeded != Memory {
