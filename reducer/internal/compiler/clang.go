@@ -12,7 +12,7 @@ import (
 )
 
 func isClang(c *command.Command) bool {
-	return c.Then == nil && (strings.HasSuffix(c.Name(), "clang") || strings.HasSuffix(c.Name(), "clang++"))
+	return c.Then == nil && c.IsClang()
 }
 
 // moveToIR reduces the IR that clang's front end writes, if the failure comes

@@ -10,6 +10,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
@@ -40,8 +41,10 @@ type reduction struct {
 	first   *tool.Result
 	failure *crash.Failure // as it is reported
 	alike   func(*crash.Failure) bool
-	// patience is how long a candidate may run.
-	patience time.Duration
+	// corrupts is set once a candidate has shown the failure to be one symptom of a damaged heap.
+	corrupts atomic.Bool
+	// patience is how long a candidate may run, and cpu how long it may compute.
+	patience, cpu time.Duration
 
 	culprit     string // the pass to blame, if it is not the one that the failure names
 	mlirPass    string // the one at which an MLIR pipeline fails
@@ -96,13 +99,21 @@ func find(ctx context.Context, t *task.Task, goal Goal) (task.Bug, error) {
 }
 
 // same reports whether a candidate's failure is the original's.
-func (r *reduction) same(f *crash.Failure) bool { return r.alike(f) && r.failure.InSameFunction(f) }
+func (r *reduction) same(f *crash.Failure) bool {
+	corruption := *r.failure
+	corruption.Corrupts = true
+	return (r.alike(f) || r.corrupts.Load() && corruption.Same(f)) && r.failure.InSameFunction(f)
+}
 
 func (r *reduction) Shrink(ctx context.Context) *task.Reduction {
 	// Most steps depend on the one before, so further jobs would only be wasted runs.
 	r.Jobs = min(r.Jobs, 4)
 	r.setPatience(ctx)
 	result := r.Session.Shrink(ctx, r.cut, r.dress)
+	if r.corrupts.Load() {
+		r.failure = new(*r.failure)
+		r.failure.Corrupts = true
+	}
 	if r.goal.isFailure() && !result.Stopped {
 		r.attachTests(ctx)
 	}
@@ -163,6 +174,9 @@ func (r *reduction) observe(ctx context.Context, v variant.Variant) (search.Obse
 	case err != nil || f == nil:
 		return search.Observation{}, err
 	case r.same(f) && result.Step == len(v.Command.Steps())-1:
+		if f.Corrupts {
+			r.corrupts.Store(true)
+		}
 		return search.Observation{Same: true}, nil
 	case f.Kind == failure.CompilerHang:
 		return search.Observation{}, errTooSlow
@@ -177,7 +191,7 @@ func (r *reduction) observe(ctx context.Context, v variant.Variant) (search.Obse
 func (r *reduction) setPatience(ctx context.Context) {
 	if r.first.Exceeded != tool.Time {
 		clock := tool.Clock{Limit: r.Timeout, Slowest: r.first.Wall}
-		r.patience = clock.Allow()
+		r.patience, r.cpu = clock.Allow(), tool.CPUAfter(r.first)
 		return
 	}
 	for r.patience = time.Second; r.patience < r.Timeout; r.patience *= 2 {

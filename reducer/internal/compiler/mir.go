@@ -66,8 +66,8 @@ func (r *reduction) failingMachinePass(ctx context.Context, v variant.Variant) (
 		return pass, 0
 	}
 	onMachineCode := slices.ContainsFunc(r.failure.Frames, func(f crash.Frame) bool { return f.Name == "llvm::MachineFunctionPass::runOnFunction" })
-	if named := r.named().Pass; !onMachineCode || strings.Contains(named, "Instruction Selection") || named == "IRTranslator" {
-		return "", 0 // these read IR
+	if named := r.named().Pass; !onMachineCode || strings.Contains(named, "Instruction Selection") || named == "IRTranslator" || strings.HasSuffix(named, "Printer") {
+		return "", 0 // these read IR, or cannot run alone
 	}
 	log := r.log(ctx, variant.Variant{Command: v.Command.With("-print-before-all"), Text: v.Text})
 	type passOnFunction struct{ pass, function string }

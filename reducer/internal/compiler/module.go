@@ -8,7 +8,6 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/ircut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -44,34 +43,8 @@ func (r *reduction) reduceIR(ctx context.Context, v variant.Variant, m *ir.Modul
 		Function: r.failure.Function, Places: r.failure.Places, Message: r.failure.Raw,
 		KeepTarget: r.failure.Message != "" && !slices.ContainsFunc(slices.Concat(v.Command.AllWords()...), isCPUFlag),
 	})
-	stage := &variant.Stage[*ircut.Candidate]{
-		Session: r.Session, Best: input,
-		Variant: func(c *ircut.Candidate) (variant.Variant, bool) {
-			return variant.Variant{Command: v.Command, Text: c.Text}, c.Valid
-		},
-		Instructions: func(c *ircut.Candidate) int { return c.Module.InstrCount() },
-	}
-	if stage.Once(ctx, cuts.Isolate()); stage.Best == input && ctx.Err() == nil {
-		if r.toleratesWandering(ctx) {
-			stage.Once(ctx, cuts.Isolate())
-		} else if !r.Try(ctx, variant.Variant{Command: v.Command, Text: input.Text}) {
-			return false
-		}
-	}
-	stage.Once(ctx, cuts.Guesses()...)
-	stage.Repeat(ctx, cuts.Cuts()...)
-	stage.Once(ctx, cuts.Polish()...)
-	r.reduceCommand(ctx)
-
-	if r.survivors == nil { // a second search starts from IR that has lost its lines
-		r.survivors = cuts.Survivors(input, stage.Best)
-	}
-	if r.failure.Kind != failure.CompilerHang && ctx.Err() == nil {
-		if behind := cuts.Behind(input, stage.Best); behind != nil && behind.Valid {
-			r.Explore(ctx, variant.Variant{Command: v.Command, Text: behind.Text})
-		}
-	}
-	return true
+	s := &moduleSearch{reduction: r, command: v.Command, input: input, cuts: cuts}
+	return s.run(ctx)
 }
 
 func withExtension(name, extension string) string {

@@ -31,7 +31,11 @@ func (r *reduction) run(ctx context.Context, v variant.Variant, req tool.Request
 
 // fail runs a variant and returns its failure, which is nil if it passes.
 func (r *reduction) fail(ctx context.Context, v variant.Variant, limit time.Duration) (*crash.Failure, *tool.Result, error) {
-	result, err := r.run(ctx, v, tool.Request{Timeout: limit})
+	req := tool.Request{Timeout: limit}
+	if limit < r.Timeout {
+		req.CPU = r.cpu
+	}
+	result, err := r.run(ctx, v, req)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -105,6 +105,15 @@ func VariableName(v Value) string {
 	return ""
 }
 
+// StripDebugInfo drops all debug information.
+func (m *Module) StripDebugInfo() {
+	Erase(slices.DeleteFunc(slices.Collect(m.Instrs()), func(in *Instr) bool { return !in.IsDebug() })...)
+	m.FilterAttachments(func(name string) bool { // a loop's metadata names source lines too
+		return !slices.Contains([]string{"dbg", "DIAssignID", "heapallocsite", "llvm.loop"}, name)
+	})
+	m.FilterNamed(func(list string, _ *Node) bool { return list != "llvm.dbg.cu" })
+}
+
 // lineTableFields lists, for the nodes that lead to types and variables, the
 // fields that a line table needs.
 var lineTableFields = map[string][]string{

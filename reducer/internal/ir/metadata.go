@@ -142,6 +142,22 @@ func (m *Module) FilterNamed(keep func(list string, entry *Node) bool) {
 	m.Metadata = lists
 }
 
+// FilterAttachments keeps the attachments whose names keep accepts.
+func (m *Module) FilterAttachments(keep func(name string) bool) {
+	filter := func(as *Attachments) {
+		*as = slices.DeleteFunc(slices.Clone(*as), func(a Attachment) bool { return !keep(a.Name) })
+	}
+	for _, g := range m.Globals {
+		filter(&g.Attachments)
+	}
+	for _, f := range m.Funcs {
+		filter(&f.Attachments)
+	}
+	for in := range m.Instrs() {
+		filter(&in.Attachments)
+	}
+}
+
 // Nodes returns every node that the module can reach, in a fixed order.
 // Nothing else is printed, which is how a cut drops its metadata.
 func (m *Module) Nodes() []*Node {

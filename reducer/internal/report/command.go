@@ -12,9 +12,10 @@ func (p *Page) inputSizeRows() (rows [][3]string) {
 	if p.Before.Instructions > 0 {
 		rows = append(rows, [3]string{"Instructions", prose.Number(uint64(p.Before.Instructions)), prose.Number(uint64(p.After.Instructions))})
 	}
-	return append(rows,
-		[3]string{"Lines", prose.Number(uint64(p.Before.Lines)), prose.Number(uint64(p.After.Lines))},
-		[3]string{"Bytes", prose.Number(p.Before.Bytes), prose.Number(p.After.Bytes)})
+	if p.Before.Lines > 0 { // an object file has none
+		rows = append(rows, [3]string{"Lines", prose.Number(uint64(p.Before.Lines)), prose.Number(uint64(p.After.Lines))})
+	}
+	return append(rows, [3]string{"Bytes", prose.Number(p.Before.Bytes), prose.Number(p.After.Bytes)})
 }
 
 func (p *Page) commandText() string {

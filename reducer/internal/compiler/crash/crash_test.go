@@ -150,3 +150,24 @@ func TestStackOverflowIsKnownByItsCycle(t *testing.T) {
 		t.Errorf("%s differs from %s", a.Signature(), b.Signature())
 	}
 }
+
+func TestSymptomsOfOneOverrunAreOneFailure(t *testing.T) {
+	in := func(pass, message string, exit int) *Failure {
+		return Read(message+"\nStack dump:\n0.\tProgram arguments: llc a.ll\n1.\tRunning pass '"+pass+"' on function '@k'\n", exit)
+	}
+	first, second, fault := in("Sched", "double free or corruption (out)", 134), in("Sched", "malloc(): invalid size (unsorted)", 134), in("Sched", "", 139)
+	if !first.Same(second) || !first.Same(fault) || !fault.Same(first) || first.Signature() != second.Signature() {
+		t.Errorf("these differ: %s, %s and %s", first.Signature(), second.Signature(), fault.Signature())
+	}
+	if first.Same(in("Other", "double free or corruption (out)", 134)) || first.Same(in("Sched", "LLVM ERROR: no", 134)) {
+		t.Error("another pass, or another message, is taken for the same")
+	}
+}
+
+func TestHangIsPlacedInTheFunctionThatIsCompiled(t *testing.T) {
+	const log = "Stack dump:\n0.\tProgram arguments: clang -cc1 a.c\n1.\ta.c:9:1: current parser token 'int'\n" +
+		"2.\ta.c:2:5: LLVM IR generation of declaration 'slow'\n3.\ta.c:2:5: Generating code for declaration 'slow'\n"
+	if f := Stopped(log, "does not finish"); len(f.Places) == 0 || f.Places[0].Line != 2 {
+		t.Errorf("got %+v", f.Places)
+	}
+}

@@ -19,6 +19,17 @@ type Candidate struct {
 	Valid bool
 
 	size [5]int
+	style
+}
+
+// A style says how a candidate is edited, and is handed on to what becomes of it.
+type style struct {
+	// keepsFlow makes merging blocks a cut like any other, and not one done in passing.
+	keepsFlow bool
+	// addsNoSinks lets a value die with its last use.
+	addsNoSinks bool
+	// zeroes puts 0 in the place of a number that is cut, and not an argument.
+	zeroes bool
 }
 
 // New returns a module as a candidate.
@@ -39,6 +50,44 @@ func New(m *ir.Module) *Candidate {
 	}
 	c.size = [...]int{original, m.InstrCount(), edges, undefined, len(c.Text)}
 	return c
+}
+
+// Merged returns the candidate with its blocks merged as any cut leaves them, or nil if none would be.
+func (c *Candidate) Merged() *Candidate {
+	merged := c.edit(func(*editor) {})
+	if merged.Module.InstrCount() == c.Module.InstrCount() {
+		return nil
+	}
+	return merged
+}
+
+// KeepingFlow returns the candidate for a failure that needs blocks which could be merged.
+func (c *Candidate) KeepingFlow() *Candidate {
+	kept := *c
+	kept.keepsFlow = true
+	return &kept
+}
+
+// Code counts the instructions that a cut could still remove.
+func (c *Candidate) Code() int { return c.size[0] }
+
+// Definitions counts the functions and variables that the candidate defines.
+func (c *Candidate) Definitions() int {
+	variables := slices.DeleteFunc(slices.Clone(c.Module.Globals), func(g *ir.Global) bool { return g.Init == nil })
+	return len(definitions(c.Module)) + len(variables)
+}
+
+// HasLessCode reports whether the candidate lacks an instruction or an edge of another, and no definition.
+func (c *Candidate) HasLessCode(than *Candidate) bool {
+	return slices.Compare(c.size[:3], than.size[:3]) < 0 && c.Definitions() == than.Definitions()
+}
+
+// WithoutSinks returns the candidate for a search that keeps only the input's own
+// uses of a value. With zeroes, a number that is cut becomes 0.
+func (c *Candidate) WithoutSinks(zeroes bool) *Candidate {
+	plain := *c
+	plain.addsNoSinks, plain.zeroes = true, zeroes
+	return &plain
 }
 
 // Key identifies the candidate by its text.

@@ -12,6 +12,7 @@ import (
 // An editor changes a clone of a candidate's module.
 type editor struct {
 	*ir.Module
+	style
 	used  []*ir.Instr // whose values had a use before the edit
 	typed bool        // pointers are spelled T*
 	calls map[string][]*ir.Instr
@@ -19,9 +20,9 @@ type editor struct {
 
 // edit returns the candidate that change makes of c, tidied.
 func (c *Candidate) edit(change func(*editor)) *Candidate {
-	e := &editor{Module: c.Module.Clone()}
+	e := &editor{Module: c.Module.Clone(), style: c.style}
 	for in := range e.Instrs() {
-		if in.Used() {
+		if in.Used() && !c.addsNoSinks {
 			e.used = append(e.used, in)
 		}
 		for _, v := range in.Operands() {
@@ -29,8 +30,15 @@ func (c *Candidate) edit(change func(*editor)) *Candidate {
 		}
 	}
 	change(e)
+	if !c.keepsFlow {
+		for _, f := range definitions(e.Module) {
+			simplifyFlow(f)
+		}
+	}
 	e.tidy()
-	return New(e.Module)
+	edited := New(e.Module)
+	edited.style = c.style
+	return edited
 }
 
 // callsOf returns the direct calls of a function, and whether its parameters can change with them.
@@ -50,7 +58,7 @@ func (e *editor) callsOf(f *ir.Func) (calls []*ir.Instr, adjustable bool) {
 // argument returns a value of which the compiler knows nothing: a new parameter.
 func (e *editor) argument(f *ir.Func, t *ir.Type) ir.Value {
 	calls, adjustable := e.callsOf(f)
-	if !adjustable {
+	if !adjustable || e.zeroes && t.Scalar().Kind != ir.PointerType {
 		return ir.Zero(t)
 	}
 	param := f.AddParam(t, "")
@@ -101,9 +109,6 @@ func (e *editor) remove(instrs []*ir.Instr) {
 // tidy repairs what a cut leaves behind. It also gives equal modules equal text,
 // so that no run is spent on a candidate that differs only in its names.
 func (e *editor) tidy() {
-	for _, f := range definitions(e.Module) {
-		simplifyFlow(f)
-	}
 	e.forgetLostBlocks()
 	e.addSinks()
 	for _, f := range definitions(e.Module) {

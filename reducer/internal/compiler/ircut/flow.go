@@ -116,12 +116,32 @@ func simplifyFlow(f *ir.Func) {
 	for changed := true; changed; {
 		changed = false
 		for _, b := range slices.Clone(f.Blocks[1:]) {
-			onlyJumps := !slices.ContainsFunc(b.Preds(), func(pred *ir.Block) bool { return pred.JumpTarget() == nil })
-			if onlyJumps && (b.MergeIntoPred() || b.Bypass()) {
+			if merge(b) {
 				changed = true
 			}
 		}
 	}
+}
+
+func isOnlyJumpedTo(b *ir.Block) bool {
+	return !slices.ContainsFunc(b.Preds(), func(pred *ir.Block) bool { return pred.JumpTarget() == nil })
+}
+
+func merge(b *ir.Block) bool { return isOnlyJumpedTo(b) && (b.MergeIntoPred() || b.Bypass()) }
+
+// merges has the blocks that simplifyFlow would try to remove. Only a candidate that keeps its flow gains by it.
+func merges() Pass {
+	list := func(m *ir.Module) (blocks []*ir.Block) {
+		for _, f := range definitions(m) {
+			blocks = append(blocks, slices.DeleteFunc(slices.Clone(f.Blocks[1:]), func(b *ir.Block) bool { return !isOnlyJumpedTo(b) })...)
+		}
+		return blocks
+	}
+	return each("merges", list, func(_ *editor, blocks []*ir.Block) {
+		for _, b := range blocks {
+			merge(b)
+		}
+	})
 }
 
 // An edge is an operand of a terminator.

@@ -31,7 +31,7 @@ func TestCutsLeaveValidModules(t *testing.T) {
 		passes := slices.Concat(r.Guesses(), r.Cuts(), r.Polish()[2:], []Pass{r.instructions(), r.instructions(), r.instructions()})
 		seen, invalid := map[string]bool{}, 0
 		for range 8 {
-			best := New(m).edit((*editor).stripDebugInfo)
+			best := New(m).edit((*editor).StripDebugInfo)
 			for step := 0; step < 12 && best.Module.InstrCount() > 0; step++ {
 				pass := passes[random.IntN(len(passes))]
 				plan := pass.Plan(best)
@@ -76,7 +76,7 @@ func TestWhatIsCutBecomesAnArgument(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := Prepare(m, Clues{Message: "Cannot select: i128 = mul"}).Isolate().Plan(New(m)).Apply(0, 1).Text
-	want := "define void @work(i128 %a0, i128 %a1, ptr %a2) {\n  %v0 = mul i128 %a0, %a1\n  store i128 %v0, ptr %a2\n  ret void\n}\n"
+	want := "define i128 @work(i128 %a0, i128 %a1) {\n  %v0 = mul i128 %a0, %a1\n  ret i128 %v0\n}\n"
 	if got != want {
 		t.Errorf("got\n%s", got)
 	}

@@ -30,15 +30,32 @@ func Prepare(m *ir.Module, clues Clues) *Reduction {
 
 func (r *Reduction) bare(e *editor) { r.trim(e, func(trimming) bool { return true }) }
 
+// named leaves only the function that the failure names, if it names one.
+func (r *Reduction) named(e *editor) {
+	if r.clues.Function != "" {
+		e.keepDefinitions(func(name string) bool { return name == r.clues.Function })
+		e.expose()
+	}
+}
+
+// returnValues returns a value that has lost its last use, where Polish would come to that.
+func returnValues(e *editor) {
+	e.addSinks()
+	for _, sink := range instrsWhere(e.Module, isSink) {
+		e.returnSink(sink)
+	}
+}
+
+// Mild starts a search that leaves conventions and attributes to Polish.
+func (r *Reduction) Mild() []Pass {
+	noDebugInfo := (*editor).StripDebugInfo
+	return []Pass{firstOf("functions", then(r.named, noDebugInfo), noDebugInfo, r.named), r.definitions()}
+}
+
 // Isolate comes first. It tries ever milder ways to leave only the function that
 // the failure names. Where the clues are good, the first leaves one instruction.
 func (r *Reduction) Isolate() Pass {
-	named := func(e *editor) {
-		if r.clues.Function != "" {
-			e.keepDefinitions(func(name string) bool { return name == r.clues.Function })
-			e.expose()
-		}
-	}
+	named := r.named
 	withCallees := func(e *editor) {
 		if r.clues.Function != "" {
 			reached := e.Reachable(r.clues.Function)
@@ -47,9 +64,9 @@ func (r *Reduction) Isolate() Pass {
 		}
 	}
 	noCode := func(e *editor) { e.keepDefinitions(func(name string) bool { return e.Global(name) != nil }) }
-	noDebugInfo := (*editor).stripDebugInfo
+	noDebugInfo := (*editor).StripDebugInfo
 	return firstOf("functions",
-		then(named, noDebugInfo, r.keepSuspects(1, 0, false), r.bare),
+		then(named, noDebugInfo, r.keepSuspects(1, 0, false), r.bare, returnValues),
 		then(named, r.bare), then(named, noDebugInfo), then(withCallees, noDebugInfo), then(noCode, r.bare), noDebugInfo, named)
 }
 
@@ -75,11 +92,21 @@ func (r *Reduction) Cuts() []Pass {
 				b.Bypass()
 			}
 		}),
+		merges(),
+		firstOf("unreachable blocks", func(e *editor) {
+			for _, f := range definitions(e.Module) {
+				f.RemoveUnreachable()
+			}
+		}),
 		each("edges", optionalEdges, removeEdges),
 		singly(each("branches", turns, func(e *editor, t []turn) { e.jump(t[0].from, t[0].to) })),
 		singly(each("forward", shortcuts, func(_ *editor, s []shortcut) {
 			ir.ReplaceUses(s[0].over, s[0].to)
 			ir.Erase(s[0].over)
+		})),
+		singly(each("casts", indexCasts, func(_ *editor, casts []*ir.Instr) {
+			casts[0].Users()[0].SetIndex(casts[0].Operand(0))
+			ir.Erase(casts[0])
 		})),
 		singly(each("inline", inlinable, func(e *editor, calls []*ir.Instr) {
 			callee := e.Func(calls[0].Callee())
@@ -241,6 +268,15 @@ func shortcuts(m *ir.Module) (all []shortcut) {
 	return all
 }
 
+// indexCasts returns the casts that only widen or narrow the one index of an address, which may have any width.
+func indexCasts(m *ir.Module) []*ir.Instr {
+	return instrsWhere(m, func(in *ir.Instr) bool {
+		users := in.Users()
+		return (in.Op == ir.SExt || in.Op == ir.ZExt || in.Op == ir.Trunc) &&
+			len(users) == 1 && users[0].Op == ir.GetElementPtr && users[0].NumOperands() == 2
+	})
+}
+
 func inlinable(m *ir.Module) []*ir.Instr {
 	return instrsWhere(m, func(in *ir.Instr) bool {
 		if in.Op != ir.Call {
@@ -261,11 +297,10 @@ func (r *Reduction) Behind(input, reduced *Candidate) *Candidate {
 		return nil
 	}
 	return input.edit(func(e *editor) {
-		if r.clues.Function != "" && e.InstrCount() > affordable {
-			e.keepDefinitions(func(name string) bool { return name == r.clues.Function })
-			e.expose()
+		if e.InstrCount() > affordable {
+			r.named(e)
 		}
-		e.stripDebugInfo()
+		e.StripDebugInfo()
 		culprit := shape(culprits[0])
 		e.cut(func(in *ir.Instr) bool { return in.Op == culprits[0].Op && shape(in) == culprit })
 	})

@@ -43,7 +43,7 @@ func (r *Reduction) trim(e *editor, going func(trimming) bool) {
 		e.SourceName, e.DataLayout = "", ""
 	}
 	if len(e.Named("llvm.dbg.cu")) > 0 && going(trimming{kind: debugInfo}) {
-		e.stripDebugInfo()
+		e.StripDebugInfo()
 	}
 	e.trimMetadata(going)
 	e.trimAttributes(func(a ir.Attr) bool {
@@ -63,34 +63,11 @@ func (r *Reduction) trim(e *editor, going func(trimming) bool) {
 			e.dropResult(f)
 		}
 		if going(trimming{kind: unusedParams}) {
-			e.removeParams(f, func(*ir.Param) bool { return true })
+			e.removeParams(f, func(p *ir.Param) bool { return len(p.Users()) == 0 }) // nor a debug record
 		}
 	}
 	if going(trimming{kind: symbolNames}) {
 		e.demangle()
-	}
-}
-
-func (e *editor) stripDebugInfo() {
-	ir.Erase(instrsWhere(e.Module, (*ir.Instr).IsDebug)...)
-	e.filterAttachments(func(name string) bool { // a loop's metadata names source lines too
-		return !slices.Contains([]string{"dbg", "DIAssignID", "heapallocsite", "llvm.loop"}, name)
-	})
-	e.FilterNamed(func(list string, _ *ir.Node) bool { return list != "llvm.dbg.cu" })
-}
-
-func (e *editor) filterAttachments(keep func(name string) bool) {
-	filter := func(as *ir.Attachments) {
-		*as = slices.DeleteFunc(slices.Clone(*as), func(a ir.Attachment) bool { return !keep(a.Name) })
-	}
-	for _, g := range e.Globals {
-		filter(&g.Attachments)
-	}
-	for _, f := range e.Funcs {
-		filter(&f.Attachments)
-	}
-	for in := range e.Instrs() {
-		filter(&in.Attachments)
 	}
 }
 
@@ -102,7 +79,7 @@ func (e *editor) trimMetadata(going func(trimming) bool) {
 		}
 		return debug && slices.Contains([]string{"dbg", "llvm.dbg.cu", "llvm.module.flags"}, name) || !going(trimming{metadata, name})
 	}
-	e.filterAttachments(keep)
+	e.FilterAttachments(keep)
 	e.FilterNamed(func(list string, _ *ir.Node) bool { return keep(list) })
 }
 

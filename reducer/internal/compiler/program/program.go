@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program/mapping"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut"
@@ -29,7 +28,7 @@ type reduction struct {
 	probe    []byte
 	fault    fault
 	warnings map[string]bool // that the original has
-	patience time.Duration   // for a candidate
+	patience tool.Request    // the caps of a candidate
 }
 
 // ErrRefused is the error for a program where programs may not run.
@@ -55,7 +54,7 @@ func find(ctx context.Context, t *task.Task) (task.Bug, error) {
 	r.Session = variant.NewSession(t, r.observe)
 	var first *tool.Result
 	err := r.Provoke(func() (failed bool, err error) {
-		r.fault, first, err = r.run(ctx, r.Original(), t.Timeout)
+		r.fault, first, err = r.run(ctx, r.Original(), tool.Request{Timeout: t.Timeout})
 		return r.fault != nil, err
 	})
 	if err != nil {
@@ -66,7 +65,7 @@ func find(ctx context.Context, t *task.Task) (task.Bug, error) {
 		return nil, nil
 	}
 	clock := tool.Clock{Limit: cmp.Or(t.Timeout, tool.DefaultTimeout), Slowest: first.Wall}
-	r.warnings, r.patience = warningsOf(first), clock.Allow()
+	r.warnings, r.patience = warningsOf(first), tool.Request{Timeout: clock.Allow(), CPU: tool.CPUAfter(first)}
 	return r, nil
 }
 
@@ -88,18 +87,21 @@ func (r *reduction) Shrink(ctx context.Context) *task.Reduction {
 
 func (r *reduction) cut(ctx context.Context) {
 	original := textcut.New(r.Best().Text, command.LanguageOf(r.Case.InputName()))
+	refused := new(refusals)
 	stage := &variant.Stage[*textcut.Candidate]{
-		Session: r.Session, Best: original,
+		Session: r.Session, Best: original, Refused: refused.add,
 		Variant: func(text *textcut.Candidate) (variant.Variant, bool) {
-			return variant.Variant{Command: r.Case.Command, Text: text.Text}, r.mayFail(original, text)
+			return variant.Variant{Command: r.Case.Command, Text: text.Text}, r.mayFail(original, text) && !refused.repeats(text)
 		},
 	}
-	stage.Repeat(ctx, textcut.Statements()...)
+	stage.Repeat(ctx, refused.learning(textcut.Statements())...)
 	passes := textcut.Expressions()
 	if _, ok := r.fault.(mappingFault); ok { // for a crash, a smaller array could be a new cause of it
 		passes = append(passes, textcut.Extents()...)
 	}
-	stage.Repeat(ctx, append(passes, textcut.Statements()...)...)
+	stage.Once(ctx, refused.learning(passes)...)
+	*refused = refusals{} // simpler expressions need fewer statements
+	stage.Repeat(ctx, refused.learning(append(textcut.Statements(), passes...))...)
 }
 
 // mayFail is false for a candidate that has lost main, or a line that the fault names.
@@ -113,13 +115,20 @@ func (r *reduction) mayFail(original, text *textcut.Candidate) bool {
 const startedName = ".gpu-reduce-started"
 
 // guards make a cut that leaves something uninitialised show: as a warning of
-// clang's, or as memory from malloc that is not zeros.
-var guards = []string{
-	"CCC_OVERRIDE_OPTIONS=#+-Wuninitialized +-Wreturn-type +-fno-crash-diagnostics", "MALLOC_PERTURB_=90", "LLVM_DISABLE_SYMBOLIZATION=1",
+// clang's, or as memory from malloc that is not zeros. If the original has no such
+// warning they are errors, which spares the rest of the build.
+func (r *reduction) guards() []string {
+	warn := "-W"
+	if r.fault != nil && len(r.warnings) == 0 {
+		warn = "-Werror="
+	}
+	return []string{
+		"CCC_OVERRIDE_OPTIONS=#+" + warn + "uninitialized +" + warn + "return-type +-fno-crash-diagnostics", "MALLOC_PERTURB_=90", "LLVM_DISABLE_SYMBOLIZATION=1",
+	}
 }
 
 // run has the case's script run, with our variables in front of the program itself.
-func (r *reduction) run(ctx context.Context, v variant.Variant, limit time.Duration) (fault, *tool.Result, error) {
+func (r *reduction) run(ctx context.Context, v variant.Variant, limit tool.Request) (fault, *tool.Result, error) {
 	files := r.Files(v)
 	variables := `GPU_REDUCE_FOLDER="$(echo "$gpu_reduce_folder" | tee "$gpu_reduce_folder/` + startedName + `")" ` + mapping.LogEnv + " "
 	collect := []string{startedName}
@@ -131,7 +140,7 @@ func (r *reduction) run(ctx context.Context, v variant.Variant, limit time.Durat
 		}
 	}
 	script := "gpu_reduce_folder=$PWD\n" + v.Command.Script[:v.Command.RunAt] + variables + v.Command.Script[v.Command.RunAt:]
-	result, err := r.Runner.Run(ctx, tool.Request{Argv: []string{"sh", "-c", script}, Files: files, Env: guards, Collect: collect, Timeout: limit})
+	result, err := r.Runner.Run(ctx, tool.Request{Argv: []string{"sh", "-c", script}, Files: files, Env: r.guards(), Collect: collect, Timeout: limit.Timeout, CPU: limit.CPU})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -153,7 +162,7 @@ func warningsOf(result *tool.Result) map[string]bool {
 
 func (r *reduction) observe(ctx context.Context, v variant.Variant) (search.Observation, error) {
 	if v.Final {
-		f, _, err := r.run(ctx, v, r.Timeout)
+		f, _, err := r.run(ctx, v, tool.Request{Timeout: r.Timeout})
 		return search.Observation{Same: f != nil && f.signature() == r.fault.signature()}, err
 	}
 	f, result, err := r.run(ctx, v, r.patience)

@@ -94,3 +94,16 @@ func TestCompactLeavesQuotedTextAlone(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestHeadersFoldAndOpenALevelAtATime(t *testing.T) {
+	const preprocessed = "# 1 \"a.c\"\n# 1 \"b.h\" 1\n# 1 \"c.h\" 1 3\nint c;\n# 2 \"b.h\" 2\nint b;\n# 2 \"a.c\" 2\nint a;\n"
+	main, headers := FoldHeaders(preprocessed)
+	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	for got, want := range map[string]string{
+		main: "#include <folded 1> int a;", headers.Open(main): "#include <folded 0> int b; int a;", headers.Unfold(main): "int c; int b; int a;",
+	} {
+		if words(got) != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -16,6 +16,10 @@ type Stage[C search.Candidate[C]] struct {
 	Variant func(C) (Variant, bool)
 	// Instructions may be nil.
 	Instructions func(C) int
+	// Aside keeps what the stage accepts from becoming the session's best.
+	Aside bool
+	// Refused, if set, hears of each cut that ran and lost the failure, in the order of one job.
+	Refused func(from, refused C)
 }
 
 // Once runs each pass one time.
@@ -43,9 +47,18 @@ func (st *Stage[C]) run(ctx context.Context, passes []search.Pass[C], drive func
 		}
 		return search.No
 	}
-	s.Tested = func(c C, _ search.Verdict) {
-		if v, valid := st.Variant(c); valid {
+	s.Tested = func(c C, verdict search.Verdict) {
+		v, valid := st.Variant(c)
+		if !valid {
+			return
+		}
+		if st.Aside {
+			st.Explore(ctx, v)
+		} else {
 			st.Try(ctx, v)
+		}
+		if verdict == search.No && st.Refused != nil {
+			st.Refused(s.Best, c)
 		}
 	}
 	s.Progress = func(pass string, best C, _ int) {

@@ -37,6 +37,28 @@ func TestOnlyBuildingAndRunningIsAProgram(t *testing.T) {
 	}
 }
 
+func TestChainsComeBackAsTheyWereRead(t *testing.T) {
+	for text, want := range map[string]string{
+		"opt a.ll | llc -o - | FileCheck a.ll":  "opt a.ll | llc -o -",
+		"cat a.ll | llc - && ptxas a.s":         "llc a.ll && ptxas a.s",
+		"set -e\nllc a.ll > a.ptx\nptxas a.ptx": "llc a.ll > a.ptx && ptxas a.ptx",
+	} {
+		for _, read := range []string{text, want} {
+			if c, err := Parse(read); err != nil || c.IsProgram() || c.String() != want {
+				t.Errorf("%s: got %v, %v", read, c, err)
+			}
+		}
+	}
+}
+
+func TestEveryRunLineIsRead(t *testing.T) {
+	const test = "; RUN: opt -S %s -o %t.ll\n; RUN: FileCheck %s < %t.ll\n; RUN: llc $X %s\n; RUN: not llc \\\n; RUN: < %t.ll\n"
+	c, unread, err := RunLines([]byte(test), "a.ll")
+	if err != nil || c.String() != "opt -S a.ll -o output.ll && llc output.ll" || !slices.Equal(unread, []string{"llc $X %s"}) {
+		t.Errorf("got %v, %q, %v", c, unread, err)
+	}
+}
+
 func TestUnwrap(t *testing.T) {
 	w := Unwrap([]string{"timeout", "2m", "prlimit", "--as=800", "env", "A=1", "llc", "a.ll"})
 	if w.Tool != 6 || w.Timeout != 2*time.Minute || w.AddressSpace != 800 || !slices.Equal(w.Env, []string{"A=1"}) {

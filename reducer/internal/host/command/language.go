@@ -65,3 +65,8 @@ var compilerName = regexp.MustCompile(`^(?:opt|llc|clang(?:\+\+)?|clang-\w+-wrap
 
 // IsCompiler reports whether a run's program is known by its name to compile, and not to run, its input.
 func (c *Command) IsCompiler() bool { return compilerName.MatchString(c.Name()) }
+
+// IsClang reports whether a run's program is clang's driver, with or without the prefix of a target.
+func (c *Command) IsClang() bool {
+	return strings.HasSuffix(c.Name(), "clang") || strings.HasSuffix(c.Name(), "clang++")
+}

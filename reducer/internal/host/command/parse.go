@@ -238,6 +238,9 @@ func Typed(words []string) *Command {
 	return &Command{Words: slices.Clone(words)}
 }
 
+// IsTypedCompiler reports whether the words after -- start with a compiler, and so are no loader script.
+func IsTypedCompiler(words []string) bool { return len(words) > 0 && Typed(words).IsCompiler() }
+
 // Reproducer reads the script that clang writes when it crashes.
 func Reproducer(text string) (*Command, error) {
 	c, err := Parse(text)

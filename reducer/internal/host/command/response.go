@@ -1,7 +1,7 @@
 package command
 
 import (
-	"fmt"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +11,9 @@ var (
 	responseWord  = regexp.MustCompile(`(?s)(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s\\"'])+`)
 	responsePiece = regexp.MustCompile(`(?s)"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\\.`)
 )
+
+// ErrEndlessResponse is the error for a response file that leads back to itself.
+var ErrEndlessResponse = errors.New("response files name each other without end")
 
 // WithResponseFiles puts the words of each @FILE in its place, split as LLVM's tools and GCC do.
 func (c *Command) WithResponseFiles(read func(name string) ([]byte, error)) (*Command, error) {
@@ -26,7 +29,7 @@ func (c *Command) WithResponseFiles(read func(name string) ([]byte, error)) (*Co
 			}
 			files++
 			if files > most {
-				return nil, fmt.Errorf("%s: response files name each other without end", name)
+				return nil, ErrEndlessResponse
 			}
 			text, err := read(name)
 			if err != nil {

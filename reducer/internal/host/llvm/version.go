@@ -11,7 +11,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 )
 
-var versionLine = regexp.MustCompile(`(?m)^.*(?:version|release|LLD) \d+\.\d+[^\s(]*(?:, V[\d.]+)?`)
+var versionLine = regexp.MustCompile(`(?m)^.*(?:version|release|LLD) \d+\.\d+[^\s(,]*(?:, V[\d.]+)?`)
 
 // VersionOf asks the program of a run for its version. It returns "" for one that
 // is not known to be a compiler, as there is no telling what that would do.
