@@ -230,6 +230,8 @@ linters:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/backend$
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/script
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/history
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ptx
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/textcut
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel
         compiler:
           list-mode: lax

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
@@ -15,6 +16,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/llvm"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel"
@@ -23,6 +25,7 @@ import (
 
 // Replay runs a case once. If ctx ends first, the outcome is unknown.
 func Replay(ctx context.Context, c *Case, opts Options) *Result {
+	c, opts = opts.withCompiler(c)
 	c, obstacle := c.constructed(ctx)
 	return newResult(opts.driver(obstacle).Replay(ctx, c.c))
 }
@@ -30,6 +33,7 @@ func Replay(ctx context.Context, c *Case, opts Options) *Result {
 // Reduce replays a case and, if it fails, shrinks it. When ctx ends, the result
 // has the smallest case that was confirmed until then.
 func Reduce(ctx context.Context, c *Case, opts Options) *Result {
+	c, opts = opts.withCompiler(c)
 	c, obstacle := c.constructed(ctx)
 	return opts.finish(ctx, c, opts.driver(obstacle).Reduce(ctx, c.c))
 }
@@ -38,8 +42,21 @@ func Reduce(ctx context.Context, c *Case, opts Options) *Result {
 // gave. The report still speaks of c: of its block, its thread and its size.
 // If the checkpoint does not have c's failure, the reduction starts over.
 func Resume(ctx context.Context, c, checkpoint *Case, opts Options) *Result {
+	c, opts = opts.withCompiler(c)
 	c, obstacle := c.constructed(ctx)
 	return opts.finish(ctx, c, opts.driver(obstacle).Resume(ctx, c.c, checkpoint.c))
+}
+
+// withCompiler makes a compiler that follows a launch the case's command, as it is no loader script.
+func (o Options) withCompiler(c *Case) (*Case, Options) {
+	if c.c.Launch == nil || o.On != "" || o.Property != "" || !command.IsTypedCompiler(o.Command) {
+		return c, o
+	}
+	if !slices.Equal(o.Command, c.c.Typed) {
+		c = &Case{caseio.WithPipeline(c.c, command.Typed(o.Command))}
+	}
+	o.Command = nil
+	return c, o
 }
 
 func (o Options) finish(ctx context.Context, c *Case, reduction task.Result) *Result {

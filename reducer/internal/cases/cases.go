@@ -18,11 +18,11 @@ type Case struct {
 	// History, if there is one, ends with the launch, or without one with a call that fails.
 	History launch.History
 	// Command is nil for a launch alone. Beside a launch its Input is kernel.ll,
-	// whatever the module was called.
+	// whatever the module was called, or else a source file.
 	Command *command.Command
 	// Typed has the words that Command was made of, if the user typed them.
 	Typed []string
-	// Files are what the command reads, by clean names. A launch has none.
+	// Files are what the command reads, by clean names. A launch has them only if that is source.
 	Files map[string][]byte
 	// Module is the command's input if that is IR which parses, and there is no
 	// launch. It need not pass Check.
@@ -43,7 +43,7 @@ func (c *Case) WithLaunch(l *launch.Launch) *Case {
 			sources[file.Name] = text
 		}
 	}
-	return &Case{Launch: l, Command: c.Command, Sources: sources}
+	return &Case{Launch: l, Command: c.Command, Files: c.Files, Sources: sources}
 }
 
 // InputName returns the key in Files of the command's input.

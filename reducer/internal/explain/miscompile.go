@@ -12,9 +12,13 @@ import (
 
 // A WrongValue is the earliest value on the way to a failure that the input did not compute.
 type WrongValue struct {
-	At        ir.Location
-	Operation string
-	Thread    trace.Place
+	At ir.Location
+	// SeenAt is the first load, comparison, call or store from there on. Signatures have this place.
+	SeenAt ir.Location
+	// Instruction is the text of the operation, for a module that has no source lines.
+	Instruction string
+	Operation   string
+	Thread      trace.Place
 	// Got and Want are what the operation gave there, after and before the pipeline.
 	Got, Want []string
 }
@@ -24,11 +28,19 @@ func (v *WrongValue) HasLine() bool { return v != nil && v.At.Line != 0 }
 
 // Hint says what the value is, and what it should be.
 func (v *WrongValue) Hint() Hint {
-	text := "the first wrong value is that of this " + prose.Code(v.Operation)
-	if len(v.Got) > 0 {
-		text += fmt.Sprintf(": it gives %s where the input gives %s", strings.Join(v.Got, ", "), strings.Join(v.Want, ", "))
+	return Hint{Site, v.At, "the first wrong value is that of this " + prose.Code(v.Operation) + v.difference()}
+}
+
+// Note takes the place of Hint where there is no line to point at.
+func (v *WrongValue) Note() string {
+	return "The first wrong value is that of " + prose.Quote(v.Instruction, 200) + v.difference() + "."
+}
+
+func (v *WrongValue) difference() string {
+	if len(v.Got) == 0 {
+		return ""
 	}
-	return Hint{Site, v.At, text}
+	return fmt.Sprintf(": it gives %s where the input gives %s", strings.Join(v.Got, ", "), strings.Join(v.Want, ", "))
 }
 
 // MiscompileTitle is Title for a failure that a launch has only after a pass, which may be unknown.

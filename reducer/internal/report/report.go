@@ -233,8 +233,13 @@ func (r *Report) SetMiscompile(f *failure.Failure, pass string, value *explain.W
 	}
 	if value.HasLine() {
 		r.Failure.Site = SiteAt(value.At)
-		r.Failure.Signature += fmt.Sprintf(" in %s at %s:%d", r.Failure.Function, path.Base(value.At.File), value.At.Line)
 		r.SetHints([]explain.Hint{value.Hint()})
+	} else if value != nil && value.Instruction != "" {
+		r.Notes = append(r.Notes, value.Note())
+	}
+	if value != nil && value.SeenAt.Line != 0 {
+		at := SiteAt(value.SeenAt)
+		r.Failure.Signature += fmt.Sprintf(" in %s at %s:%d", at.Function, path.Base(at.File), at.Line)
 	}
 }
 

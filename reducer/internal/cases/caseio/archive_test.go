@@ -81,6 +81,8 @@ func TestArchivesOfOneCase(t *testing.T) {
 		"wrapped zip":    func(t *testing.T) string { return output(t, wrapped, "zip", "-qr", "-", "report") },
 		"tar":            func(t *testing.T) string { return output(t, flat, "tar", "-cf", "-", ".") },
 		"wrapped tar.gz": func(t *testing.T) string { return output(t, wrapped, "tar", "-czf", "-", "report") },
+		"tar.xz":         func(t *testing.T) string { return output(t, flat, "tar", "-cJf", "-", ".") },
+		"tar.zst":        func(t *testing.T) string { return output(t, flat, "tar", "--zstd", "-cf", "-", ".") },
 		"macOS":          func(t *testing.T) string { return mac.zip(t) },
 		"Windows":        func(t *testing.T) string { return windows.zip(t) },
 		"gzipped zip":    func(t *testing.T) string { return gzipped(t, base.zip(t)) },
@@ -126,7 +128,7 @@ func TestFaultsOfAnArchive(t *testing.T) {
 		"entries":      {crowd.zip(t), "more than the limit of 10000 entries"},
 		"zip bomb":     {bomb.String(), "expands to more than the limit of 16 GiB"},
 		"tar bomb":     {gzipped(t, base.tar(t, &tar.Header{Name: "big", Size: maxExpandedBytes})), "expands to more than the limit of 16 GiB"},
-		"xz":           {"\xfd7zXZ\x00\x00", "is compressed with xz"},
+		"xz":           {"\xfd7zXZ\x00\x00", "upload: is damaged or cut short"},
 		"text":         {"<html>Not found</html>", "is neither JSON nor a zip or tar archive"},
 		"inner fault":  {base.without("kernel.ll").under("case/").zip(t), "launch.json:3: module: kernel.ll is not in the case"},
 	} {

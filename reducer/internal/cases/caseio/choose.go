@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 )
@@ -117,6 +118,9 @@ func (ch Choice) load(ctx context.Context, src *source, found candidate) *loaded
 	l.at.words = ch.Words
 	if l.c, l.err = l.at.load(ctx); l.err == nil && ch.withReports {
 		l.err = l.at.readReports(ctx)
+	}
+	if l.err == nil && l.c.Launch != nil && command.IsTypedCompiler(ch.Words) {
+		l.err = l.at.bindTyped(ctx, l.c)
 	}
 	if l.err == nil {
 		l.c.NameValues()

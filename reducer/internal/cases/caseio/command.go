@@ -72,10 +72,14 @@ func commandFile(cmd *command.Command) *launch.Bytes {
 
 // withResponseFiles spells out the files of flags, so that the flags can be cut and the files that they name are found.
 func (at *location) withResponseFiles(ctx context.Context, cmd *command.Command) (*command.Command, error) {
-	return cmd.WithResponseFiles(func(name string) ([]byte, error) {
+	spelled, err := cmd.WithResponseFiles(func(name string) ([]byte, error) {
 		text, err := at.document(ctx, name, maxCommandBytes)
 		return decodeText(text), err
 	})
+	if errors.Is(err, command.ErrEndlessResponse) {
+		return nil, faultf(at.manifest, "%v", err)
+	}
+	return spelled, err
 }
 
 func (at *location) typedCommand(ctx context.Context, input string) (*command.Command, error) {
@@ -130,43 +134,6 @@ func (at *location) readCommand(ctx context.Context) (cmd *command.Command, err 
 		return nil, faultf(name, "%v", err)
 	}
 	return cmd, nil
-}
-
-// loadLaunchWith reads a launch whose module the command transforms.
-func (at *location) loadLaunchWith(ctx context.Context, cmd *command.Command) (*cases.Case, error) {
-	launchAt := &location{folder: at.folder, manifest: manifestName}
-	c, err := launchAt.load(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if cmd.IsProgram() {
-		return nil, faultf(commandName, "builds and runs a program, but beside a launch.json it must print the transformed module; remove one of the two")
-	}
-	for _, word := range cmd.Operands() {
-		name, _ := cleanName(word)
-		if at.used[name] != nil && command.LanguageOf(strings.TrimSuffix(name, ".gz")) == command.IR {
-			cmd.Input = word
-			c.Command = cmd.WithInput(moduleName)
-			return c, nil
-		}
-	}
-	if input := SourceOf(c, cmd); input != "" {
-		c.Command = Rebind(cmd, input)
-		return c, nil
-	}
-	return nil, faultf(commandName, "names neither the launch's module nor its source; write it as in: opt -O2 kernel.ll -S -o -")
-}
-
-// SourceOf returns the source of a launch that a command compiles, or "".
-func SourceOf(c *cases.Case, cmd *command.Command) string {
-	for _, word := range cmd.Operands() {
-		for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
-			if path.Base(name) == path.Base(word) && command.LanguageOf(word) == command.C {
-				return path.Base(word)
-			}
-		}
-	}
-	return ""
 }
 
 // promise ranks a name by how likely it is that of the input. A script often only hands a file to the compiler.

@@ -66,6 +66,14 @@ func TestCommandBesideALaunchFollowsTheModule(t *testing.T) {
 	}
 }
 
+func TestChainAndResponseFile(t *testing.T) {
+	dir := texts{"command": "opt @a.rsp -o b.bc && llc b.bc", "a.rsp": "'-passes=x<y>'\n@b.rsp", "b.rsp": "a.ll", "a.ll": testModule, "b.bc": "old"}.folder(t)
+	if c := wantCommandRoundTrips(t, dir); c.Command.String() != "opt '-passes=x<y>' a.ll -o b.bc && llc b.bc" || len(c.Files) != 1 {
+		t.Errorf("got %s with %d files", c.Command, len(c.Files))
+	}
+	wantRefusal(t, texts{"command": "llc @a", "a": "@a"}.folder(t), "response files name each other without end")
+}
+
 func TestBadCommands(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                     "command: is empty",
@@ -74,8 +82,9 @@ func TestBadCommands(t *testing.T) {
 		"llc /tmp/a.ll":        "lies outside the case",
 		"llc --version":        "names no file of the case",
 		"llc $FLAGS a.ll":      "write the value out",
-		"opt a.ll | llc":       "has several commands",
-		"opt a.ll && llc a.ll": "has several commands",
+		"opt a.ll || llc a.ll": "has more of the shell",
+		"cd x && llc a.ll":     "has more of the shell",
+		"llc @flags a.ll":      "flags: is not in the case",
 	} {
 		wantRefusal(t, texts{"command": text, "a.ll": testModule}.folder(t), want)
 	}

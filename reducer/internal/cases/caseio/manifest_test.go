@@ -143,7 +143,7 @@ func TestFaultsOfOtherFiles(t *testing.T) {
 	wantRefusal(t, base.with("kernel.ll", "\x7fELF\x02\x01").folder(t), "kernel.ll: is machine code")
 	wantRefusal(t, base.with("launch.json", "\n").folder(t), "launch.json: is empty")
 	wantRefusal(t, base.with("launch.json", "[]").folder(t), "launch.json:1: must be an object")
-	wantRefusal(t, base.with("command", "opt").folder(t), "command: does not name the launch's module")
+	wantRefusal(t, base.with("command", "opt").folder(t), "command: names neither the launch's module nor its source")
 	wantRefusal(t, filepath.Join(base.folder(t), "kernel.ll"), "kernel.ll: IR alone")
 	wantRefusal(t, filepath.Join(t.TempDir(), "nothing"), "nothing: no such file or folder")
 	wantRefusal(t, t.TempDir(), "holds no case")

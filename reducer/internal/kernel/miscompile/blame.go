@@ -1,19 +1,16 @@
 package miscompile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
-
-var bisectLine = regexp.MustCompile(`(?m)^BISECT: running pass \((\d+)\) (.*?) on `)
 
 // A Blame names the first pass after which a launch fails.
 type Blame struct {
@@ -27,9 +24,12 @@ type Blame struct {
 // Blame bisects the pipeline, which must miscompile l. It returns nil if the
 // command has no -opt-bisect-limit, or miscompiles with every optional pass off.
 func (p *Pipeline) Blame(ctx context.Context, l *launch.Launch) *Blame {
-	_, log, err := p.transform(ctx, l, p.limited(-1))
-	passes := bisectLine.FindAllStringSubmatch(log, -1)
-	if err != nil || len(passes) == 0 {
+	whole, err := p.transform(ctx, l, p.limited(-1))
+	if err != nil {
+		return nil
+	}
+	passes := command.BisectedPasses(whole.log)
+	if passes == nil {
 		return nil
 	}
 	// Passes 1 to good leave the launch right, and passes 1 to bad do not.
@@ -37,41 +37,62 @@ func (p *Pipeline) Blame(ctx context.Context, l *launch.Launch) *Blame {
 	var before *launch.Launch
 	for bad-good > 1 {
 		middle := (good + bad) / 2
-		after, _, err := p.transform(ctx, l, p.limited(middle))
+		after, err := p.transform(ctx, l, p.limited(middle))
 		if err != nil {
 			return nil
 		}
-		if f, err := p.emulate(ctx, after); err != nil {
+		f, err := p.emulate(ctx, after.Launch)
+		switch {
+		case err != nil:
 			return nil
-		} else if f != nil {
+		case f != nil:
 			bad = middle
-		} else {
-			good, before = middle, after
+		default:
+			good, before = middle, after.Launch
 		}
 	}
 	if before == nil {
 		return nil
 	}
-	blame := &Blame{Pass: p.pipelineName(ctx, passes[bad-1][2])}
-	alone := new(*p)
-	if alone.Command = p.only(blame.Pass); alone.Command != nil {
-		if _, f, err := alone.Check(ctx, before); err == nil && f != nil {
-			blame.Command, blame.Before = alone.Command, before
-		}
+	blame := &Blame{Pass: p.pipelineName(ctx, passes[bad-1])}
+	if alone := p.only(blame.Pass); alone != nil && p.With(alone).Fails(ctx, before) {
+		blame.Command, blame.Before = alone, before
 	}
 	return blame
 }
 
 func (p *Pipeline) isOpt() bool {
-	return strings.HasPrefix(filepath.Base(p.Command.Words[p.Command.Tool()]), "opt")
+	return p.Command.Then == nil && strings.HasPrefix(p.Command.Name(), "opt")
 }
 
 func (p *Pipeline) limited(passes int) *command.Command {
-	args := slices.Clone(p.Command.Args())
-	if strings.Contains(filepath.Base(p.Command.Words[p.Command.Tool()]), "clang") {
-		args = append(args, "-mllvm")
+	return p.Command.WithLast(p.Command.Last().WithLLVMFlags(fmt.Sprint("-opt-bisect-limit=", passes)))
+}
+
+// Narrow cuts a chain down to the run that miscompiles l, for as long as the runs
+// hand on IR. It returns that run, and the launch of what it was given.
+func (p *Pipeline) Narrow(ctx context.Context, l *launch.Launch) (*command.Command, *launch.Launch) {
+	steps := p.Command.Steps()
+	if len(steps) == 1 || p.Files != nil {
+		return p.Command, l
 	}
-	return p.Command.WithArgs(append(args, fmt.Sprint("-opt-bisect-limit=", passes))...)
+	first, rest := command.Chain(steps[0]), command.Chain(steps[1:]...)
+	between, f, err := p.With(first).Check(ctx, l)
+	switch {
+	case err != nil:
+		return p.Command, l
+	case f != nil:
+		return first, l
+	case steps[1].Piped:
+		rest = rest.Unpiped(p.Command.Input)
+	default:
+		rest.Input = cmp.Or(steps[0].Stdout, steps[0].Output())
+		rest = rest.WithInput(p.Command.Input)
+	}
+	if between.isPTX() || !p.With(rest).Fails(ctx, between.Launch) {
+		return p.Command, l
+	}
+	return p.With(rest).Narrow(ctx, between.Launch)
 }
 
 var pipelineFlag = regexp.MustCompile(`^--?(O[0-3sz]$|passes\b|p\b)`)

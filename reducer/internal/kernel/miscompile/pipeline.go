@@ -16,18 +16,21 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
 // A Pipeline is a back end that compiles a launch's module and emulates the result.
 type Pipeline struct {
-	Runner    *tool.Runner
-	Command   *command.Command // prints the transformed module
+	Runner  *tool.Runner
+	Command *command.Command // writes the transformed module, as IR or PTX
+	// Files are set if the command compiles source, and not the launch's module.
+	Files     map[string][]byte
 	Timeout   time.Duration
 	Tolerance emulator.Tolerance
 	// Buffer, if set, is the only one whose expected contents count.
 	Buffer string
+	// MaxSteps, if not 0, bounds the emulator, as a cut of source can make a loop endless.
+	MaxSteps uint64
 }
 
 // A CompileError says that the command gave no module to run.
@@ -52,20 +55,33 @@ func (p *Pipeline) Run(ctx context.Context, l *launch.Launch) (*backend.Outcome,
 	}
 	symptom := &failure.Symptom{Kind: f.Kind, Signature: fmt.Sprint(f.Kind, " ", cmp.Or(f.Object.Symbol, f.ObjectName)), Message: f.Signature()}
 	// With the line, a cut cannot drift to another miscompile, nor let the wrong value be folded away.
-	if value, err := FirstWrongValue(ctx, l, after, f); err == nil {
-		symptom.Signature += fmt.Sprint(" from line ", value.At.Line)
+	if value, err := firstWrongValue(ctx, l, after.Launch, f); err == nil {
+		symptom.Signature += fmt.Sprint(" from line ", value.At.Line, " through line ", value.SeenAt.Line)
 	}
 	return &backend.Outcome{Symptom: symptom}, ctx.Err()
 }
 
-// Check returns the transformed launch, and its failure if it has one.
-func (p *Pipeline) Check(ctx context.Context, l *launch.Launch) (*launch.Launch, *failure.Failure, error) {
-	after, _, err := p.transform(ctx, l, p.Command)
+// Check returns what the command makes of a launch, and the failure of that if it has one.
+func (p *Pipeline) Check(ctx context.Context, l *launch.Launch) (*Output, *failure.Failure, error) {
+	after, err := p.transform(ctx, l, p.Command)
 	if err != nil {
 		return nil, nil, err
 	}
-	f, err := p.emulate(ctx, after)
+	f, err := p.emulate(ctx, after.Launch)
 	return after, f, err
+}
+
+// With returns the pipeline with another command.
+func (p *Pipeline) With(cmd *command.Command) *Pipeline {
+	other := *p
+	other.Command = cmd
+	return &other
+}
+
+// Fails reports whether the command is seen to miscompile a launch.
+func (p *Pipeline) Fails(ctx context.Context, l *launch.Launch) bool {
+	_, f, err := p.Check(ctx, l)
+	return err == nil && f != nil
 }
 
 func (p *Pipeline) emulate(ctx context.Context, l *launch.Launch) (*failure.Failure, error) {
@@ -76,43 +92,11 @@ func (p *Pipeline) emulate(ctx context.Context, l *launch.Launch) (*failure.Fail
 			compared.Buffers[i].Expect = nil
 		}
 	}
-	run, err := emulator.Run(ctx, compared, emulator.Options{Tolerance: p.Tolerance})
+	run, err := emulator.Run(ctx, compared, emulator.Options{Tolerance: p.Tolerance, MaxSteps: p.MaxSteps})
 	if err != nil {
 		return nil, fmt.Errorf("after the command: %w", err)
 	}
 	return run.Failure(), nil
-}
-
-// transform returns the launch of what a command makes of the module, and what it logged.
-func (p *Pipeline) transform(ctx context.Context, l *launch.Launch, cmd *command.Command) (*launch.Launch, string, error) {
-	request := tool.Request{Argv: cmd.Words, Files: map[string][]byte{cmd.Input: []byte(l.Module.String())}, Timeout: p.Timeout}
-	if i := slices.Index(cmd.Words, "-o"); i >= 0 && i+1 < len(cmd.Words) && cmd.Words[i+1] != "-" {
-		request.Collect = cmd.Words[i+1 : i+2]
-	}
-	result, err := p.Runner.Run(ctx, request)
-	if err != nil {
-		return nil, "", err
-	}
-	log, text := string(result.Stderr), result.Stdout
-	if !result.OK() {
-		first, _, _ := strings.Cut(strings.TrimSpace(log), "\n")
-		return nil, log, &CompileError{fmt.Sprintf("the command fails with exit status %d: %.300s", result.Exit, first)}
-	}
-	if len(request.Collect) > 0 {
-		text = result.Files[request.Collect[0]]
-	}
-	after := new(*l)
-	if after.Module, err = ir.Parse(string(text)); err == nil {
-		err = after.Module.Check()
-	}
-	if err != nil {
-		return nil, log, &CompileError{fmt.Sprintf("the command must print the module as text, as opt -S -o - does; its output has: %v", err)}
-	}
-	after.Globals = slices.DeleteFunc(slices.Clone(l.Globals), func(g launch.Global) bool { return after.Module.Global(g.Name) == nil })
-	if err := after.Validate(); err != nil {
-		return nil, log, &CompileError{fmt.Sprintf("the launch does not fit the command's output: %v", err)}
-	}
-	return after, log, nil
 }
 
 // WithExpected returns a launch that expects, in every buffer, what a clean run of it gave.
@@ -121,6 +105,8 @@ func WithExpected(l *launch.Launch, run *emulator.Result) *launch.Launch {
 	c.Buffers = slices.Clone(l.Buffers)
 	for i, b := range c.Buffers {
 		c.Buffers[i].Expect = run.Contents(failure.Object{Storage: failure.Buffer, Symbol: b.Name})
+		// In a buffer that starts unwritten, a store of unwritten bytes would not show.
+		c.Buffers[i].Data = b.Data.Marked(nil)
 	}
 	return c
 }
@@ -128,8 +114,14 @@ func WithExpected(l *launch.Launch, run *emulator.Result) *launch.Launch {
 // inexactFlags allow a pass to change floating-point results.
 var inexactFlags = strings.Fields("fast contract reassoc afn arcp nsz")
 
-// Strict returns the launch without those flags, or nil if it has none.
-func Strict(l *launch.Launch) *launch.Launch {
+// Strict returns the pipeline and the launch without the leave to round
+// differently. The launch is nil if they had none.
+func (p *Pipeline) Strict(ctx context.Context, l *launch.Launch) (*Pipeline, *launch.Launch, error) {
+	if p.Files != nil {
+		exact := p.withExactArithmetic()
+		reference, err := exact.Reference(ctx, l)
+		return exact, reference, err
+	}
 	strict, changed := l.Clone(), false
 	for in := range strict.Module.Instrs() {
 		if flags := in.Flags.Without(inexactFlags...); len(flags) < len(in.Flags) {
@@ -137,7 +129,7 @@ func Strict(l *launch.Launch) *launch.Launch {
 		}
 	}
 	if !changed {
-		return nil
+		return p, nil, nil
 	}
-	return strict
+	return p, strict, nil
 }

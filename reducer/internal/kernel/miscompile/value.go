@@ -14,10 +14,10 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace/cause"
 )
 
-// FirstWrongValue compares the runs of a launch before and after a pipeline. The
+// firstWrongValue compares the runs of a launch before and after a pipeline. The
 // two modules share no instructions, so values are matched by their source
 // location. It goes back from the failure for as long as a value is wrong.
-func FirstWrongValue(ctx context.Context, before, after *launch.Launch, f *failure.Failure) (*explain.WrongValue, error) {
+func firstWrongValue(ctx context.Context, before, after *launch.Launch, f *failure.Failure) (*explain.WrongValue, error) {
 	var err error
 	if f.Kind == failure.WrongResult {
 		if f, err = cause.FindWrongStore(ctx, after, f); err != nil {
@@ -43,7 +43,7 @@ func FirstWrongValue(ctx context.Context, before, after *launch.Launch, f *failu
 	}
 
 	first := &explain.WrongValue{At: f.Location(), Operation: f.Instr.Mnemonic(), Thread: trace.PlaceOf(f)}
-	seen := map[trace.ID]bool{}
+	seen, firstID := map[trace.ID]bool{}, roots.Site
 	for queue := []trace.ID{roots.Site}; len(queue) > 0; queue = queue[1:] {
 		id := queue[0]
 		e := wrong.Event(id)
@@ -54,6 +54,7 @@ func FirstWrongValue(ctx context.Context, before, after *launch.Launch, f *failu
 			continue
 		default:
 			first = &explain.WrongValue{At: e.Instr.Location(), Operation: e.Instr.Mnemonic(), Thread: e.Thread.Place, Got: spell(got), Want: spell(want)}
+			firstID = id
 		}
 		for _, dep := range append(slices.Clone(wrong.Deps(id)), e.Control) {
 			if dep.IsEvent() && !seen[dep] {
@@ -61,6 +62,8 @@ func FirstWrongValue(ctx context.Context, before, after *launch.Launch, f *failu
 			}
 		}
 	}
+	first.SeenAt = first.At
+	followArithmetic(right.Trace, wrong.Trace, firstID, first)
 	return first, nil
 }
 
