@@ -27,25 +27,27 @@ type crashCase struct {
 	// careful is the corpus's own test: the exit status, and what stderr must match.
 	exit     int
 	patterns []string
-	// instructions is what llvm-reduce leaves.
-	instructions int
+	// What llvm-reduce leaves.
+	instructions, lines int
+	// runs is the most that we may take.
+	runs int
 }
 
 var crashCases = []crashCase{
-	{"amdgpu-arena-o2", 139, []string{`Running pass "instcombine`}, 8},
-	{"amdgpu-attention-tile", 1, []string{`inline assembly requires more registers`}, 2},
-	{"amdgpu-csv-scan-opt", 139, []string{`Running pass "unify-loop-exits"`}, 3},
-	{"amdgpu-formula-vm", 139, []string{`Running pass 'Fixup each natural loop`}, 3},
-	{"amdgpu-interval", 134, []string{`Bad machine code: Illegal virtual register`}, 4},
-	{"amdgpu-md-forces", 133, []string{`Running pass 'AMDGPU DAG->DAG`}, 2},
-	{"amdgpu-nonce-search", 1, []string{`illegal VGPR to SGPR copy`}, 3},
-	{"amdgpu-skinny-gemm-19", 134, []string{`out of memory`, `Running pass 'Machine Instruction Scheduler`}, 3},
-	{"amdgpu-trace-probe-19", 139, []string{`Running pass 'Structurize control flow`}, 3},
-	{"nvptx-block-pool", 134, []string{`Circular dependency found`}, 0},
-	{"nvptx-lookback-19", 134, []string{`Cannot select: .* = AtomicLoad<.load acquire`}, 3},
-	{"nvptx-openmp-multigrid", 134, []string{`unsupported library call operation`}, 2},
-	{"nvptx-tonemap", 134, []string{`Cannot select: [^ ]+ f32 = fpow`}, 4},
-	{"spirv-column-stats", 1, []string{`unable to legalize instruction: .*G_FCANONICALIZE`}, 3},
+	{"amdgpu-arena-o2", 139, []string{`Running pass "instcombine`}, 8, 18, 51},
+	{"amdgpu-attention-tile", 1, []string{`inline assembly requires more registers`}, 2, 6, 9},
+	{"amdgpu-csv-scan-opt", 139, []string{`Running pass "unify-loop-exits"`}, 3, 10, 13},
+	{"amdgpu-formula-vm", 139, []string{`Running pass 'Fixup each natural loop`}, 3, 9, 10},
+	{"amdgpu-interval", 134, []string{`Bad machine code: Illegal virtual register`}, 4, 10, 6},
+	{"amdgpu-md-forces", 133, []string{`Running pass 'AMDGPU DAG->DAG`}, 2, 8, 6},
+	{"amdgpu-nonce-search", 1, []string{`illegal VGPR to SGPR copy`}, 3, 7, 5},
+	{"amdgpu-skinny-gemm-19", 134, []string{`out of memory`, `Running pass 'Machine Instruction Scheduler`}, 3, 10, 18},
+	{"amdgpu-trace-probe-19", 139, []string{`Running pass 'Structurize control flow`}, 3, 10, 17},
+	{"nvptx-block-pool", 134, []string{`Circular dependency found`}, 0, 5, 15},
+	{"nvptx-lookback-19", 134, []string{`Cannot select: .* = AtomicLoad<.load acquire`}, 3, 8, 5},
+	{"nvptx-openmp-multigrid", 134, []string{`unsupported library call operation`}, 2, 6, 5},
+	{"nvptx-tonemap", 134, []string{`Cannot select: [^ ]+ f32 = fpow`}, 4, 10, 5},
+	{"spirv-column-stats", 1, []string{`unable to legalize instruction: .*G_FCANONICALIZE`}, 3, 9, 7},
 }
 
 // carefulTest writes an interestingness test for the command of the case in dir.
@@ -134,8 +136,17 @@ func TestCrashCorpusReducesInFewRuns(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			r := reduceCommand(t, testenv.Shared(t, "corpus", "crash", c.name), reducer.Options{Jobs: 1})
-			if r.After.Instructions > c.instructions+2 || r.Runs.External > 60 {
-				t.Errorf("%d instructions after %d runs", r.After.Instructions, r.Runs.External)
+			wantNoLargerThan(t, r, "input.ll", c.instructions, c.lines)
+			if r.Runs.External > c.runs {
+				t.Errorf("it took %d runs", r.Runs.External)
+			}
+			if strings.HasSuffix(c.name, "-19") {
+				wantLitFails(t, r.dir, "19", c.patterns[0])
+			} else {
+				wantLitFails(t, r.dir, "22", c.patterns[0])
+			}
+			if c.name == "nvptx-lookback-19" || c.name == "amdgpu-skinny-gemm-19" { // which 22 has fixed
+				wantLitPasses(t, r.dir, "22", "")
 			}
 			if out, err := exec.CommandContext(t.Context(), "sh", c.carefulTest(t, r.dir), filepath.Join(r.dir, "input.ll")).CombinedOutput(); err != nil {
 				t.Errorf("the careful test says %v: %s", err, out)
@@ -167,6 +178,7 @@ func TestResultIsTheSameForAnyJobsAndEveryRunIsResolved(t *testing.T) {
 		t.Errorf("%d of %d runs were resolved; the results are\n%s\n%s", resolved, one.Runs.External, one.file(t, "report.md"), many.file(t, "report.md"))
 	}
 	one.wantIn(t, "power.ll", "; RUN: llc -mcpu=sm_80 -o /dev/null %s\n", "(float %a0, float %a1) {\n  %v0 = call float @llvm.pow.f32(")
+	wantLitFails(t, one.dir, "22", "Cannot select: .*fpow")
 	other := reducer.Replay(t.Context(), loadCommand(t, filepath.Join(one.dir, "other-1.zip")), reducer.Options{})
 	if !strings.Contains(other.Text(""), "f32 = fsin") {
 		t.Errorf("the second finding is: %s", other.Text(""))
@@ -186,6 +198,29 @@ func TestBitcodeBecomesText(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	reduceCommand(t, bitcode, reducer.Options{Command: []string{"llc-22", "-o", "/dev/null"}}).wantIn(t, "power.ll", "llvm.pow")
+}
+
+func TestErrorOfPtxasIsReducedAsPTX(t *testing.T) {
+	withCUDAOnPath(t)
+	r := reduceCommand(t, compilerInput("table.ptx"), reducer.Options{Command: []string{"ptxas", "-arch=sm_80"}})
+	if text := r.file(t, "table.ptx"); r.Failure.Kind != "compiler-error" || strings.Contains(text, "unrelated") || !strings.Contains(r.ToolVersion, "release 12.") {
+		t.Errorf("got\n%s", r.file(t, "report.md"))
+	}
+	wantLitFails(t, r.dir, "22", "ptxas .*(error|fatal)")
+}
+
+func TestMetadataAndFeaturesAreCutInPart(t *testing.T) {
+	source := string(must(os.ReadFile(compilerInput("record.cu")))(t))
+	module := run(t, source, "clang-22", strings.Fields("-x hip --offload-device-only -nogpuinc -nogpulib --offload-arch=gfx90a -O1 -g -S -emit-llvm -o - -")...)
+	module = strings.Replace(module, `"target-cpu"="gfx90a"`, `"target-cpu"="gfx90a" "target-features"="+dpp,+mai-insts,+ci-insts"`, 1)
+	keep := reducer.Options{Property: `output=(?s)#dbg_value.*\+mai-insts.*name: "count"`}
+	opts := keep
+	opts.Command = []string{testenv.Tool(t, "opt-22"), "-S"}
+	r := reduceAndReplay(t, filepath.Join(writeCase(t, map[string]string{"a.ll": module}), "a.ll"), opts, keep)
+	text := r.file(t, "a.ll")
+	if strings.Count(text, "#dbg_") > 1 || strings.Contains(text, "Pair") || strings.Contains(text, "+dpp") || r.After.Lines > 25 {
+		t.Errorf("ends as\n%s", text)
+	}
 }
 
 func TestBackEndCrashUnderClangMovesToIR(t *testing.T) {
@@ -220,6 +255,7 @@ func TestMLIRCrashNamesItsPass(t *testing.T) {
 	if r.Failure.Pass != "gpu-to-llvm" || r.After.Lines > 6 {
 		t.Errorf("got\n%s", r.file(t, "report.md"))
 	}
+	wantLitFails(t, r.dir, "22", "Stack dump")
 }
 
 func TestReproducerIsTheCrashOfItsSource(t *testing.T) {

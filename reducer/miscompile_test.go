@@ -3,6 +3,7 @@ package reducer_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -32,15 +33,22 @@ func TestMiscompilesNameTheirPassAndLine(t *testing.T) {
 			if markdown := string(must(os.ReadFile(filepath.Join(out, "report.md")))(t)); !strings.Contains(markdown, "```diff\n--- before\n+++ after") {
 				t.Errorf("no diff in\n%s", markdown)
 			}
+			version := regexp.MustCompile(`version (\d+)`).FindStringSubmatch(r.ToolVersion)[1]
+			wantLitFails(t, out, version, excludedStringFound)
+			wantLitPasses(t, out, version, `config.substitutions += [("opt ", "opt -opt-bisect-limit=0 ")]`)
 		})
 	}
 }
 
-func withCommand(t *testing.T, dir, command string) *reducer.Report {
+func copyWithCommand(t *testing.T, dir, command string) string {
 	copied := t.TempDir()
 	must(0, os.CopyFS(copied, os.DirFS(dir)))(t)
 	must(0, os.WriteFile(filepath.Join(copied, "command"), []byte(command), 0o600))(t)
-	return reducer.Replay(t.Context(), load(t, copied), reducer.Options{}).Report
+	return copied
+}
+
+func withCommand(t *testing.T, dir, command string) *reducer.Report {
+	return reducer.Replay(t.Context(), load(t, copyWithCommand(t, dir, command)), reducer.Options{}).Report
 }
 
 func TestRightPipelinesAreNotBlamed(t *testing.T) {
