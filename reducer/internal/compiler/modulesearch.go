@@ -42,6 +42,11 @@ func (s *moduleSearch) run(ctx context.Context) bool {
 	stage.Once(ctx, s.cuts.Guesses()...)
 	s.cutCode(ctx, stage)
 	stage.Once(ctx, s.cuts.Polish()...)
+	if s.Oracle.Rate.Flaky() { // then luck has refused some cuts
+		s.Forget()
+		stage.Repeat(ctx, s.cuts.Cuts()...)
+		stage.Once(ctx, s.cuts.Polish()...)
+	}
 	best := s.secondOpinion(ctx, stage.Best)
 	s.reduceCommand(ctx)
 	if s.survivors == nil { // a second search starts from IR that has lost its lines
