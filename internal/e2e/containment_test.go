@@ -98,12 +98,13 @@ func TestCommandsAreScreened(t *testing.T) {
 	p.addRunner(nil)
 	launch := exampleWith(t, nil)
 	wantContains(t, p.replay(scriptJob("true"), launch), `"outcome":"unknown"`, "sh is not among the programs")
+	// Without a property a compiler is not started, as this launch fails by itself.
 	for command, want := range map[string]string{
 		"opt -load-pass-plugin=./a.so kernel.ll": "loads code",
 		"opt kernel.ll -o /outside/a.ll":         "outside the case",
 		"env LD_PRELOAD=./a.so opt kernel.ll":    "sets variables",
 	} {
-		wantContains(t, p.replay(runners.Job{Command: strings.Fields(command)}, launch), want)
+		wantContains(t, p.replay(runners.Job{Command: strings.Fields(command), Property: "output=define"}, launch), want)
 	}
 	asksVersion := runners.Job{Command: strings.Fields("timeout 600 /home/me/opt-22 --version"), Property: `output=version \d+`}
 	wantContains(t, p.replay(asksVersion, launch), "version 22")
