@@ -42,10 +42,11 @@ func isModule(word, flag string) bool {
 func isCPUFlag(word string) bool { return flagName(word) == "mcpu" || flagName(word) == "target-cpu" }
 
 // essential flags say what to compile, for what and into what. Without the target's,
-// an operation could be "not supported" for a reason that is no bug.
+// an operation could be "not supported" for a reason that is no bug. Without -nogpuinc,
+// every run would parse the headers of whatever toolkit this machine has.
 var essential = strings.Fields(`o S c x cc1 emit-llvm emit-obj fsyntax-only disable-output passes p pass-pipeline run-reproducer
 	mtriple march mcpu mattr target triple target-cpu target-feature offload-arch cuda-gpu-arch cuda-device-only offload-device-only
-	arch gpu-name flavor m run-pass start-before start-after stop-before stop-after E ptx cubin`)
+	arch gpu-name flavor m run-pass start-before start-after stop-before stop-after E ptx cubin nogpuinc nocudainc`)
 
 func isOptional(option []string) bool {
 	name := flagName(option[0])
