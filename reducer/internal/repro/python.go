@@ -45,7 +45,10 @@ func WritePython(ctx context.Context, original *launch.Launch, tolerance launch.
 	w := &pythonWriter{launch: l, file: &File{Name: PythonName, Inputs: map[string][]byte{}}}
 	w.printf("# %s\n# gpu-reduce record --no-gpu --arch %s -- python %s\n", comment(strings.ReplaceAll(title, "`", "")), comment(call.Arch), PythonName)
 	w.printf("# A GPU may let this pass unless a sanitizer is on.\n%s\n\n", call.Source)
-	for _, b := range l.Buffers {
+	firstUse := func(b launch.Buffer) int {
+		return slices.IndexFunc(l.Args, func(arg launch.Arg) bool { return arg.Buffer == b.Name })
+	}
+	for _, b := range slices.SortedStableFunc(slices.Values(l.Buffers), func(a, b launch.Buffer) int { return firstUse(a) - firstUse(b) }) {
 		if err := w.storage(b); err != nil {
 			return nil, err
 		}
