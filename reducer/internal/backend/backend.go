@@ -3,6 +3,7 @@ package backend
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -26,4 +27,19 @@ type Outcome struct {
 	Output string
 	// Buffers has the final contents by name, if the back end can read them.
 	Buffers map[string]*launch.Bytes
+	// Unseen is set if the run was clean though the launch is known to be wrong.
+	Unseen *Unseen
+	// Notes are for the report: how the run differs from the program's own.
+	Notes []string
+}
+
+// An Unseen is a failure that the emulator finds, and that a device does not show.
+type Unseen struct {
+	On      string
+	Failure *failure.Failure
+	Why     string
+}
+
+func (u *Unseen) Error() string {
+	return fmt.Sprintf("the emulator finds a failure (%s) that does not show on %s: %s", u.Failure.Kind, u.On, u.Why)
 }

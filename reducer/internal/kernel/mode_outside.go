@@ -47,7 +47,11 @@ func (s Settings) findOutside(ctx context.Context, t *task.Task) (task.Bug, erro
 	if seen.oracle.Rate.Failed > 0 {
 		return seen, nil
 	}
+	if err == nil && seen.unseen != nil {
+		return nil, seen.unseen
+	}
 	t.Pass(on.Name(), fmt.Sprintf("It showed nothing in %s on %s.", prose.Count(uint64(seen.oracle.Rate.Runs), "run"), prose.Code(on.Name())))
+	t.Page.Notes = append(t.Page.Notes, seen.remarks...)
 	return nil, err
 }
 
@@ -82,6 +86,7 @@ func (s *symptom) Shrink(ctx context.Context) *task.Reduction {
 func (s *symptom) Describe(_ context.Context, page *report.Page) error {
 	page.ConfirmedOn = append(page.ConfirmedOn, s.on.Name())
 	page.SetSymptom(s.on.Name(), *s.wanted)
+	page.Notes = append(page.Notes, s.remarks...)
 	if s.reduced != nil {
 		page.SetHints(explain.Remaining(s.reduced))
 	}
@@ -139,6 +144,9 @@ func (f *faultToConfirm) confirm(ctx context.Context, reduced *launch.Launch) st
 		tries = search.Patience
 	}
 	rate, err := s.sample(ctx, s.original.Launch, tries)
+	if err == nil && rate.Failed == 0 && s.unseen != nil {
+		return fmt.Sprintf("The failure does not show on %s: %s.", name, s.unseen.Why)
+	}
 	if err == nil && rate.Failed == 0 {
 		return fmt.Sprintf("The original showed nothing in %s on %s. Hardware lets many faults pass, such as a small overrun.", prose.Count(uint64(rate.Runs), "run"), name)
 	}

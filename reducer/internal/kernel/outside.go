@@ -28,6 +28,10 @@ type outsideSearch struct {
 	wanted  *failure.Symptom // the first that was seen
 	runs    int
 	trouble error // the back end's last error
+
+	// Of the back end's first run, which is that of the original.
+	unseen  *backend.Unseen
+	remarks []string
 }
 
 func (s Settings) searchOn(on backend.Backend, t *task.Task, original *cases.Case) *outsideSearch {
@@ -43,6 +47,9 @@ func (o *outsideSearch) observe(ctx context.Context, l *launch.Launch) (search.O
 	if err != nil {
 		o.trouble = err
 		return search.Observation{}, err
+	}
+	if o.runs == 1 {
+		o.unseen, o.remarks = outcome.Unseen, outcome.Notes
 	}
 	seen := outcome.Symptom
 	if seen == nil {

@@ -14,6 +14,8 @@ type Checks struct {
 	Schedule uint32
 	// StackBytes, if not 0, is what a thread may use for recursion.
 	StackBytes uint64
+	// HeapBytes, if not 0, is the size of the heap that a device gives malloc.
+	HeapBytes uint64
 	// Tolerance holds unless a run is given one.
 	Tolerance Tolerance
 }

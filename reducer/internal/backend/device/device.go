@@ -13,6 +13,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -43,11 +44,14 @@ type Backend struct {
 	// revealing is the way of running that showed the first symptom. Later runs
 	// look for the same one, so they skip the other ways.
 	revealing *way
+	previewed *preview
+	unguarded bool // the driver has no virtual memory API
 }
 
 // A way is one manner of running a launch.
 type way struct {
 	placement driver.Placement
+	aimed     bool   // at the overrun that the emulator finds
 	sanitizer string // a tool of compute-sanitizer, or ""
 }
 
@@ -57,7 +61,7 @@ func Open(ctx context.Context, api driver.API, opts Options) (*Backend, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run on %s: %w", api, err)
 	}
-	return &Backend{api: api, opts: opts, info: process.Info, process: process, compiler: NewCompiler(opts.Runner), clock: tool.Clock{Limit: opts.Timeout}}, nil
+	return &Backend{api: api, opts: opts, info: process.Info, process: process, compiler: NewCompiler(opts.Runner, process.Info), clock: tool.Clock{Limit: opts.Timeout}}, nil
 }
 
 // Name implements backend.Backend.
@@ -83,7 +87,7 @@ func (b *Backend) Run(ctx context.Context, l *launch.Launch) (outcome *backend.O
 	if b.sick != nil {
 		return nil, b.sick
 	}
-	if err := checkTarget(l, b.api, b.info.Arch); err != nil {
+	if err := checkTarget(l, b.api, b.info); err != nil {
 		return nil, err
 	}
 	image, err := b.compile(ctx, l)
@@ -95,55 +99,95 @@ func (b *Backend) Run(ctx context.Context, l *launch.Launch) (outcome *backend.O
 		return nil, err
 	}
 	defer unlock()
-	for _, w := range b.ways(l) {
-		if w.sanitizer == "" {
-			outcome, err = b.runJob(ctx, l, image, w.placement)
-		} else { // it sees the bounds only of what it saw allocated
-			outcome, err = b.sanitize(ctx, w.sanitizer, driver.NewJob(l.Unpinned(), image, w.placement), outcome)
-		}
+	outcome = &backend.Outcome{}
+	for i, w := range b.ways(l) {
+		outcome, err = b.runWay(ctx, l, image, w, outcome, i == 0)
 		if err != nil {
 			return nil, err
 		}
 		if outcome.Symptom != nil {
 			b.revealing = &w
-			break
+			return outcome, nil
 		}
 	}
-	return outcome, nil
+	if b.revealing == nil {
+		b.explainSilence(ctx, l, outcome)
+	}
+	return outcome, ctx.Err()
+}
+
+// runWay returns silent, the outcome of the ways before, if this one has nothing to add.
+func (b *Backend) runWay(ctx context.Context, l *launch.Launch, image []byte, w way, silent *backend.Outcome, first bool) (*backend.Outcome, error) {
+	layout := driver.Layout{Placement: w.placement}
+	if slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.State != launch.Live }) {
+		if !b.canMove(ctx, l) { // its page may be a live buffer's too
+			return nil, errors.New("the launch has a pointer to freed memory or the host's, and its buffers cannot be moved to leave that unmapped; it can be replayed only in the emulator")
+		}
+		layout.Move = true
+	}
+	switch {
+	case w.sanitizer != "": // it sees the bounds only of what it saw allocated
+		layout.Move = b.canMove(ctx, l)
+		if first {
+			silent = nil
+		}
+		return b.sanitize(ctx, w.sanitizer, driver.NewJob(l, image, layout), silent)
+	case !w.aimed:
+		return b.runJob(ctx, l, image, layout)
+	}
+	layout, found := b.preview(ctx, l).aim(ctx)
+	if !found || b.unguarded {
+		return silent, nil
+	}
+	outcome, err := b.runJob(ctx, l, image, layout)
+	if err == nil && outcome.Symptom != nil && outcome.Symptom.Kind == failure.Misaligned { // the emulator stopped before that access
+		return silent, nil
+	}
+	return outcome, err
 }
 
 func (b *Backend) compile(ctx context.Context, l *launch.Launch) ([]byte, error) {
 	if b.opts.Compile != nil {
 		return b.opts.Compile(l)
 	}
-	return b.compiler.Image(ctx, l, b.info.Arch)
+	return b.compiler.Image(ctx, l)
 }
 
 func (b *Backend) ways(l *launch.Launch) []way {
-	if b.revealing != nil {
-		return []way{*b.revealing}
+	switch w := b.revealing; {
+	case w == nil:
+	case w.sanitizer != "":
+		return []way{*w}
+	default: // a cut may leave the same overrun where only an aim shows it
+		return []way{{placement: w.placement}, {aimed: true}}
 	}
 	ways := []way{{placement: driver.GuardAfter}}
 	if slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.Address == 0 }) {
 		ways = append(ways, way{placement: driver.GuardBefore})
 	}
+	ways = append(ways, way{aimed: true})
 	if b.api == driver.CUDA && SanitizerPath() != "" {
 		for _, name := range sanitizerTools {
-			ways = append(ways, way{driver.Allocated, name})
+			ways = append(ways, way{placement: driver.Allocated, sanitizer: name})
 		}
 	}
 	return ways
 }
 
 // runJob gives a second try, in a new process, to what may be the machine's doing.
-func (b *Backend) runJob(ctx context.Context, l *launch.Launch, image []byte, placement driver.Placement) (outcome *backend.Outcome, err error) {
+func (b *Backend) runJob(ctx context.Context, l *launch.Launch, image []byte, layout driver.Layout) (outcome *backend.Outcome, err error) {
 	for range 2 {
 		if err := b.prove(ctx); err != nil {
 			return nil, err
 		}
-		result := b.process.Run(ctx, driver.NewJob(l, image, placement), b.clock.Allow())
-		outcome = &backend.Outcome{Output: result.Output}
+		job := driver.NewJob(l, image, layout)
+		result := b.process.Run(ctx, job, b.clock.Allow())
+		outcome = &backend.Outcome{Output: result.Output, Notes: limitNotes(l, result.Setting.StackBytes)}
+		if job.SetsLimits() {
+			_ = b.Close()
+		}
 		if result.Err == nil {
+			b.unguarded = result.Setting.Unguarded
 			b.clock.Saw(result.Kernel)
 			outcome.Buffers = map[string]*launch.Bytes{}
 			for _, m := range result.Buffers {
@@ -161,7 +205,7 @@ func (b *Backend) runJob(ctx context.Context, l *launch.Launch, image []byte, pl
 			return outcome, b.prove(ctx)
 		}
 		if call, ok := errors.AsType[*driver.Error](result.Err); ok && call.Moved {
-			l = l.Unpinned()
+			layout.Move = b.canMove(ctx, l)
 		}
 		err = fmt.Errorf("%s could not run the launch: %w", b.Name(), result.Err)
 	}
@@ -185,11 +229,11 @@ func (b *Backend) prove(ctx context.Context) (err error) {
 	}
 	probe := Probe(b.api)
 	if b.probe == nil {
-		image, err := b.compile(ctx, probe)
+		image, err := b.probeImage(ctx, probe)
 		if err != nil {
 			return err
 		}
-		b.probe = driver.NewJob(probe, image, driver.Allocated)
+		b.probe = driver.NewJob(probe, image, driver.Layout{Placement: driver.Allocated})
 	}
 	if b.process == nil {
 		b.process, err = driver.Start(ctx, b.api)

@@ -32,8 +32,6 @@ func TestFaultsAndRestarts(t *testing.T) {
 			t.Errorf("%s stored %d", b.Name(), got)
 		}
 		m.wantLog("start probe kernel kernel")
-		wantKind(t, b, poke(t, api, 250), "") // inside the slack that alignment leaves
-		m.wantLog("kernel kernel")
 
 		first := wantKind(t, b, poke(t, api, 252), "out-of-bounds")
 		m.wantLog("kernel start probe")
@@ -73,13 +71,15 @@ func TestTroublesOfTheMachine(t *testing.T) {
 
 		wantKind(t, b, expecting(pinned(poke(t, api, 2), true), 7), "")
 		cure = m.with("moved")
-		wantError(t, b, pinned(poke(t, api, 2), true), "need the recorded address 0x7e0000000000")
+		wantError(t, b, nested(t, api, 2, hidden), "need the recorded address 0x7e0000000000")
+		wantKind(t, b, expecting(pinned(poke(t, api, 2), true), 7), "") // and the pointer comes back as it was
 		wantKind(t, b, expecting(pinned(poke(t, api, 2), false), 7), "")
 		cure()
 
 		cure = m.with("no-virtual-memory")
 		wantKind(t, b, expecting(poke(t, api, 2), 7), "")
-		wantError(t, b, pinned(poke(t, api, 2), true), "not supported")
+		wantKind(t, b, expecting(pinned(poke(t, api, 2), true), 7), "")
+		wantError(t, b, nested(t, api, 2, hidden), "no virtual memory API")
 		cure()
 
 		other := map[driver.API]driver.API{driver.CUDA: driver.HIP, driver.HIP: driver.CUDA}[api]
@@ -119,13 +119,14 @@ func TestOneUserOfAGPUAtATime(t *testing.T) {
 // The stand-in for compute-sanitizer runs the job, whose exact allocations make it fault.
 func TestSanitizerSpeaksWhereTheDeviceIsSilent(t *testing.T) {
 	m := newMachine(t)
-	m.script("compute-sanitizer", `echo "$2" >>"$STAND_IN_DIR/log"; "$5" || { echo "========= Invalid __global__ write of size 4 bytes"; exit "$4"; }`)
+	m.script("compute-sanitizer", `echo "$2" >>"$STAND_IN_DIR/log"; STAND_IN_SANITIZER=1 "$5" || { echo "========= Invalid __global__ write of size 4 bytes"; exit "$4"; }`)
 	t.Setenv("PATH", m.dir+":"+os.Getenv("PATH"))
 	b := m.open(driver.CUDA, options(time.Minute))
 	wantKind(t, b, poke(t, driver.CUDA, 2), "")
 	m.wantLog("start probe kernel kernel memcheck start kernel racecheck start kernel synccheck start kernel")
-	wantKind(t, b, poke(t, driver.CUDA, 250), "out-of-bounds")
-	m.wantLog("start probe kernel kernel memcheck start kernel")
+	m.with("no-virtual-memory")
+	wantKind(t, b, nested(t, driver.CUDA, 250, 0), "out-of-bounds")
+	m.wantLog("start probe start probe kernel memcheck start kernel")
 	wantKind(t, b, poke(t, driver.CUDA, 2), "")
 	m.wantLog("memcheck start kernel")
 }
@@ -161,7 +162,8 @@ func TestMissingDriver(t *testing.T) {
 func TestLimitsComeFromTheDevice(t *testing.T) {
 	// The table gives sm_90 227 KiB, and the stand-in says 48.
 	want := map[driver.API]uint64{driver.CUDA: 48 << 10, driver.HIP: 64 << 10}
-	forBothVendors(t, func(t *testing.T, _ *machine, api driver.API) {
+	forBothVendors(t, func(t *testing.T, m *machine, api driver.API) {
+		m.with("little-shared-memory")
 		limits, err := reducer.DeviceLimits(t.Context(), reducer.Backend(api), map[string]uint64{"threads": 7})
 		must(t, err)
 		analysis, err := reducer.Analyze(t.Context(), []string{testenv.Shared(t, "corpus", "launch", "argmax-uninit")}, reducer.AnalyzeOptions{Limits: limits})

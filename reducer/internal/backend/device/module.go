@@ -1,7 +1,6 @@
 package device
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,12 +18,7 @@ func apiOf(m *ir.Module) driver.API {
 	return map[gpu.Arch]driver.API{gpu.NVPTX: driver.CUDA, gpu.AMDGPU: driver.HIP}[gpu.ArchOf(m)]
 }
 
-var (
-	smNumber      = regexp.MustCompile(`^sm_(\d+)`)
-	ptxVersion    = regexp.MustCompile(`\+ptx(\d+)`)
-	clangVersion  = regexp.MustCompile(`clang version (\d+)\.`)
-	libraryPrefix = regexp.MustCompile(`^__(nv|ocml|ockl)_`)
-)
+var clangVersion = regexp.MustCompile(`clang version (\d+)\.`)
 
 // numberIn returns the number in a pattern's group, or 0.
 func numberIn(pattern *regexp.Regexp, text string) (n int) {
@@ -32,28 +26,6 @@ func numberIn(pattern *regexp.Regexp, text string) (n int) {
 		n, _ = strconv.Atoi(match[1])
 	}
 	return n
-}
-
-// checkTarget refuses a launch that a device could not load, through no fault of the kernel's.
-func checkTarget(l *launch.Launch, api driver.API, arch string) error {
-	cpu := l.Target().CPU
-	switch {
-	case apiOf(l.Module) != api:
-		return fmt.Errorf("the module's target is %q, which %s does not run; NVPTX goes with --on cuda, and AMDGPU with --on hip", l.Module.Triple, api)
-	case len(l.Textures) > 0 || l.BlocksMeet() || l.NeedsVariableAddresses():
-		return errors.New("textures, clusters, cooperative launches and pointers to variables can be replayed only in the emulator")
-	case slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.State != launch.Live }):
-		return errors.New("a launch that uses freed memory or the host's can be replayed only in the emulator")
-	case api == driver.CUDA && numberIn(smNumber, cpu) > numberIn(smNumber, arch), api == driver.HIP && cpu != "" && cpu != arch && !strings.HasSuffix(cpu, "-generic"):
-		return fmt.Errorf("the kernel was compiled for %s, and this GPU is %s; compile it for that, or use another machine", cpu, arch)
-	}
-	used := l.Module.Reachable(l.Kernel)
-	for _, f := range l.Module.Funcs {
-		if used[f.Name] && len(f.Blocks) == 0 && libraryPrefix.MatchString(f.Name) {
-			return fmt.Errorf("the module only declares %s; add the vendor's device library with llvm-link --only-needed", f.Name)
-		}
-	}
-	return nil
 }
 
 // loadable returns a copy of the module with just what the kernel and the other roots need.

@@ -38,7 +38,7 @@ type OpenMP struct {
 
 // OpenOpenMP finds the device for a launch and its candidates.
 func OpenOpenMP(ctx context.Context, l *launch.Launch, opts Options) (*OpenMP, error) {
-	o := &OpenMP{opts: opts, api: apiOf(l.Module), compiler: NewCompiler(opts.Runner), clock: tool.Clock{Limit: opts.Timeout}}
+	o := &OpenMP{opts: opts, api: apiOf(l.Module), clock: tool.Clock{Limit: opts.Timeout}}
 	if o.api == "" {
 		return nil, fmt.Errorf("the module's target is %q, and --on openmp runs NVPTX and AMDGPU", l.Module.Triple)
 	}
@@ -52,6 +52,7 @@ func OpenOpenMP(ctx context.Context, l *launch.Launch, opts Options) (*OpenMP, e
 	default:
 		return nil, fmt.Errorf("cannot run on openmp: %w", err)
 	}
+	o.compiler = NewCompiler(opts.Runner, o.info)
 	return o, nil
 }
 
@@ -73,7 +74,7 @@ func (o *OpenMP) Run(ctx context.Context, l *launch.Launch) (*backend.Outcome, e
 	}
 	r, err := newRecording(l)
 	if err == nil {
-		err = checkTarget(l, o.api, o.info.Arch)
+		err = checkTarget(l, o.api, o.info)
 	}
 	if err != nil {
 		return nil, err
@@ -180,11 +181,19 @@ func (o *OpenMP) image(ctx context.Context, r *recording) ([]byte, error) {
 	if !o.noJIT {
 		return o.compiler.run(ctx, "llvm-as", "kernel.ll", []byte(r.text))
 	}
-	image, err := o.compiler.image(ctx, r.launch, r.text, o.info.Arch)
+	image, err := o.compiler.image(ctx, r.launch, r.text)
 	if err != nil || o.api == driver.HIP {
 		return image, err
 	}
-	return o.compiler.run(ctx, "ptxas", "kernel.ptx", image, "--gpu-name", o.info.Arch)
+	return o.compiler.run(ctx, "ptxas", "kernel.ptx", image, "--gpu-name", assemblerTarget(r.launch.Target().CPU, o.info.Arch))
+}
+
+// assemblerTarget keeps the suffix of a target such as sm_90a, whose code ptxas takes under no other name.
+func assemblerTarget(cpu, arch string) string {
+	if strings.HasSuffix(cpu, "a") || strings.HasSuffix(cpu, "f") {
+		return cpu
+	}
+	return arch
 }
 
 var errNoJIT = errors.New("the offload runtime has no JIT for this target")

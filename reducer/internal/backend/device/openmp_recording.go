@@ -42,6 +42,9 @@ func newRecording(l *launch.Launch) (*recording, error) {
 	if l.Grid.Count() != uint64(l.Grid[0]) || l.Block.Count() != uint64(l.Block[0]) {
 		return nil, errors.New("LLVM's replay tool launches only along x" + cure)
 	}
+	if l.BlocksMeet() || slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.State != launch.Live }) {
+		return nil, errors.New("LLVM's replay tool has no clusters, cooperative launches or freed memory" + cure)
+	}
 	if slices.ContainsFunc(launch.Slots(l.Module, l.Func()), func(s launch.Slot) bool { return s.Size != slotBytes }) {
 		return nil, errors.New("LLVM's replay tool passes only arguments of 8 bytes, as OpenMP kernels have" + cure)
 	}

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"time"
@@ -26,7 +27,32 @@ define %s void @gpu_reduce_probe(ptr addrspace(1) %%squares) {
 
 declare i32 @%[3]s()
 `
+
+	// probePTX is the same, in a version and for a processor that every driver takes.
+	probePTX = `.version 6.0
+.target sm_50
+.address_size 64
+
+.visible .entry gpu_reduce_probe(.param .u64 squares) {
+	.reg .b32 %id, %square;
+	.reg .b64 %slot;
+	ld.param.u64 %slot, [squares];
+	mov.u32 %id, %tid.x;
+	mul.lo.u32 %square, %id, %id;
+	mad.wide.u32 %slot, %id, 4, %slot;
+	st.global.u32 [%slot], %square;
+	ret;
+}
+`
 )
+
+// probeImage needs no LLVM for NVIDIA, so that neither does a case which is PTX.
+func (b *Backend) probeImage(ctx context.Context, probe *launch.Launch) ([]byte, error) {
+	if b.api == driver.CUDA {
+		return []byte(probePTX), nil
+	}
+	return b.compile(ctx, probe)
+}
 
 // Probe returns the known-good launch, which tells a sick machine from a bad kernel.
 func Probe(api driver.API) *launch.Launch {

@@ -13,9 +13,11 @@ import (
 	"time"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
+	"github.com/gpu-reduce/gpu-reduce/reducer"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -29,11 +31,22 @@ var (
 	libraryDir string
 	bus        = fmt.Sprint("stand-in-", os.Getpid())
 
-	buildLibrary = sync.OnceValues(func() (*shim.Library, error) {
-		source, _ := filepath.Abs("testdata/driver.c")
-		return shim.Build(context.Background(), cudart.Library(), libraryDir, source)
-	})
+	building sync.Once
+	library  *shim.Library
 )
+
+func buildLibrary(t *testing.T, toolkit string) {
+	building.Do(func() {
+		sources, _ := filepath.Glob(filepath.Join(testenv.Root(), "reducer/internal/backend/device/testdata/driver/*.c"))
+		headers := filepath.Join(testenv.CUDALibraries(t, 12), "..", "include")
+		var err error
+		library, err = shim.Build(context.Background(), cudart.Library(), libraryDir, append(sources, "-I"+headers, "-Werror=incompatible-pointer-types")...)
+		must(t, err)
+	})
+	if library == nil {
+		t.Fatal("the stand-in could not be built with the headers in", toolkit)
+	}
+}
 
 func TestMain(m *testing.M) {
 	libraryDir, _ = os.MkdirTemp("", "stand-in-")
@@ -48,8 +61,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// A machine has the driver of testdata/driver.c. The real llc compiles for it,
-// and the emulator runs the IR that llc was last given.
+// A machine has the driver of testdata/driver. It starts with an sm_90 and a gfx90a, and new drivers.
+// The real llc compiles for it. For AMD the emulator runs the IR that llc was last given.
 type machine struct {
 	t   *testing.T
 	dir string
@@ -57,16 +70,26 @@ type machine struct {
 
 func newMachine(t *testing.T) *machine {
 	testenv.Tool(t, "cc")
+	testenv.Tool(t, "hipcc") // for its headers
+	toolkit := filepath.Join(filepath.Dir(testenv.Nvcc(t, 12)), "..")
 	m := &machine{t, t.TempDir()}
-	library, err := buildLibrary()
-	must(t, err)
-	m.script("llc", `cp kernel.ll "$STAND_IN_DIR/$(date +%s%N).ll"; exec `+testenv.Tool(t, "llc-22")+` "$@"`)
+	buildLibrary(t, toolkit)
+	m.script("llc", `if grep -q amdgcn kernel.ll || [ -e "$STAND_IN_DIR/cubin" ]; then cp kernel.ll "$STAND_IN_DIR/$(date +%s%N).ll"; fi
+exec `+testenv.Tool(t, "llc-22")+` "$@"`)
+	m.script("llvm-link", "exec "+testenv.Tool(t, "llvm-link-22")+` "$@"`)
+	m.script("assemble", `cd "$STAND_IN_DIR"
+accepted=`+libraryDir+`/$1-$(md5sum <module.ptx | cut -c-32)
+[ -e $accepted ] || `+toolkit+`/bin/ptxas -O0 -arch=$1 module.ptx -o $accepted || exit
+[ ! -e miscomputes ] || sed -i -f miscomputes module.ptx`)
+	m.nvidia(90, 12090)
+	m.amd("gfx90a", 70)
+	t.Setenv("CUDA_PATH", toolkit)
 	m.script("ld.lld", "exec "+testenv.Tool(t, "ld.lld-22")+` "$@"`)
 
 	socketDir, err := os.MkdirTemp("", "") // a test's own has too long a name
 	must(t, err)
 	socket := filepath.Join(socketDir, "socket")
-	server, err := record.Listen(t.Context(), socket, record.Options{NoGPU: true}, m.compiled())
+	server, err := record.Listen(t.Context(), socket, record.Options{NoGPU: true, Ignore: unchecked}, m.compiled())
 	must(t, err)
 	t.Cleanup(func() {
 		_, err := server.Close()
@@ -84,11 +107,33 @@ func newMachine(t *testing.T) *machine {
 	return m
 }
 
+// unchecked are the findings of the emulator that no GPU has.
+var unchecked = []string{"data-race", "uninitialized"}
+
+// nvidia puts in another GPU and driver, for the processes that start from now on.
+func (m *machine) nvidia(sm, cuda int) {
+	m.t.Setenv("STAND_IN_SM", fmt.Sprint(sm))
+	m.t.Setenv("STAND_IN_CUDA", fmt.Sprint(cuda))
+}
+
+func (m *machine) amd(gfx string, rocm int) {
+	m.t.Setenv("STAND_IN_GFX", gfx)
+	m.t.Setenv("STAND_IN_ROCM", fmt.Sprint(rocm))
+}
+
+// roomy gives the emulated device the largest limits, so that it is the stand-in's own which hold.
+const roomy = `target triple = "nvptx64-nvidia-cuda"
+define ptx_kernel void @roomy() "target-cpu"="sm_90" {
+  ret void
+}`
+
 // compiled returns the modules that llc has seen, newest first.
 func (m *machine) compiled() func(string) []*ir.Module {
 	var mu sync.Mutex
 	var modules []*ir.Module
-	return func(string) []*ir.Module {
+	largest, err := ir.Parse(roomy)
+	must(m.t, err)
+	return func(symbol string) []*ir.Module {
 		mu.Lock()
 		defer mu.Unlock()
 		names, _ := filepath.Glob(filepath.Join(m.dir, "*.ll"))
@@ -99,6 +144,9 @@ func (m *machine) compiled() func(string) []*ir.Module {
 				return nil
 			}
 			modules = slices.Concat([]*ir.Module{module}, modules)
+		}
+		if symbol == "" && modules == nil {
+			return []*ir.Module{largest}
 		}
 		return modules
 	}
@@ -117,7 +165,12 @@ func (m *machine) with(trouble string) (cure func()) {
 // wantLog checks what the driver has done since the last check.
 func (m *machine) wantLog(want string) {
 	m.t.Helper()
-	name := filepath.Join(m.dir, "log")
+	m.wantIn("log", want)
+}
+
+func (m *machine) wantIn(file, want string) {
+	m.t.Helper()
+	name := filepath.Join(m.dir, file)
 	text, _ := os.ReadFile(name)
 	if got := strings.Join(strings.Fields(string(text)), " "); got != want {
 		m.t.Errorf("the driver saw %q, want %q", got, want)
@@ -190,4 +243,24 @@ func wantError(t *testing.T, b backend.Backend, l *launch.Launch, part string) {
 	if outcome, err := b.Run(t.Context(), l); err == nil || !strings.Contains(err.Error(), part) {
 		t.Errorf("got %+v and %v, want an error with %q", outcome, err, part)
 	}
+}
+
+// kernelOf returns a launch of one thread of a kernel k, whose text starts at its parameters.
+func kernelOf(t *testing.T, api driver.API, text string) *launch.Launch {
+	header := map[driver.API]string{driver.CUDA: "\"nvptx64-nvidia-cuda\"\ndefine ptx_kernel", driver.HIP: "\"amdgcn-amd-amdhsa\"\ndefine amdgpu_kernel"}[api]
+	m, err := ir.Parse("target triple = " + header + " void @k" + text + "\n")
+	must(t, err)
+	return &launch.Launch{Module: m, Kernel: "k", Grid: launch.Dim{1, 1, 1}, Block: launch.Dim{1, 1, 1}}
+}
+
+func load(t *testing.T, dir string) *reducer.Case {
+	c, err := reducer.Load(t.Context(), dir)
+	must(t, err)
+	return c
+}
+
+func caseOf(t *testing.T, l *launch.Launch) *reducer.Case {
+	dir := t.TempDir()
+	must(t, caseio.Write(dir, &cases.Case{Launch: l}, nil))
+	return load(t, dir)
 }

@@ -82,7 +82,7 @@ func wrongResult(ctx context.Context, l *launch.Launch, got map[string]*launch.B
 	var emulated *emulator.Result
 	tolerance = cmp.Or(tolerance, l.Tolerance)
 	for _, b := range l.Buffers {
-		if b.Expect == nil {
+		if b.Expect == nil || got[b.Name] == nil {
 			continue
 		}
 		offset, differ := got[b.Name].FirstDifference(b.Expect)

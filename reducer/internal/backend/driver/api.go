@@ -44,11 +44,11 @@ var checks = map[API]string{
 var symbols = map[API]map[string]string{
 	CUDA: {
 		"MemAlloc": "cuMemAlloc_v2", "MemFree": "cuMemFree_v2", "MemcpyHtoD": "cuMemcpyHtoD_v2", "MemcpyDtoH": "cuMemcpyDtoH_v2",
-		"ModuleGetGlobal": "cuModuleGetGlobal_v2", "Synchronize": "cuCtxSynchronize",
+		"ModuleGetGlobal": "cuModuleGetGlobal_v2", "Synchronize": "cuCtxSynchronize", "SetLimit": "cuCtxSetLimit",
 	},
 	HIP: {
 		"MemAlloc": "hipMalloc", "MemFree": "hipFree", "LaunchKernel": "hipModuleLaunchKernel", "Synchronize": "hipDeviceSynchronize",
-		"GetDeviceProperties": "hipGetDevicePropertiesR0600",
+		"GetDeviceProperties": "hipGetDevicePropertiesR0600", "SetLimit": "hipDeviceSetLimit",
 	},
 }
 
@@ -147,9 +147,31 @@ type Info struct {
 	Name string
 	Arch string // sm_90, gfx90a
 	Bus  string // its PCI address
+	// Version is that of CUDA or of ROCm.
+	Version Version
 	// Limits are the launch limits that the driver states, by the names of
 	// --limit. HIP numbers its attributes anew in each release, so it gives none.
 	Limits map[string]uint64
+}
+
+// A Version is a release, or zero if it is not known.
+type Version struct{ Major, Minor int }
+
+// Before reports whether v is known to be the older.
+func (v Version) Before(w Version) bool {
+	return v != Version{} && (v.Major < w.Major || v.Major == w.Major && v.Minor < w.Minor)
+}
+
+func (v Version) String() string { return fmt.Sprintf("%d.%d", v.Major, v.Minor) }
+
+func (l *library) version() Version {
+	var n int32
+	if l.api == HIP {
+		l.call("RuntimeGetVersion", uintptr(unsafe.Pointer(&n)))
+		return Version{int(n / 10_000_000), int(n / 100_000 % 100)}
+	}
+	l.call("DriverGetVersion", uintptr(unsafe.Pointer(&n)))
+	return Version{int(n / 1000), int(n % 1000 / 10)}
 }
 
 // open makes the device current on this thread.
@@ -163,7 +185,7 @@ func (l *library) open() Info {
 	l.call("DeviceGet", uintptr(unsafe.Pointer(&device)), 0)
 	l.call("DeviceGetName", uintptr(unsafe.Pointer(&name)), uintptr(len(name)), uintptr(device))
 	l.call("DeviceGetPCIBusId", uintptr(unsafe.Pointer(&bus)), uintptr(len(bus)), uintptr(device))
-	info := Info{Name: unix.ByteSliceToString(name[:]), Bus: strings.ToLower(unix.ByteSliceToString(bus[:]))}
+	info := Info{Name: unix.ByteSliceToString(name[:]), Bus: strings.ToLower(unix.ByteSliceToString(bus[:])), Version: l.version()}
 	if l.api == HIP {
 		var properties [1024]uint64 // ample, and searched, as the struct grows with each release
 		l.call("SetDevice", uintptr(device))

@@ -2,9 +2,10 @@ package driver
 
 import (
 	"bytes"
-	"runtime"
+	"slices"
 	"unsafe"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -18,7 +19,12 @@ type Job struct {
 	Globals     []Memory
 	Args        []launch.Arg
 	Slots       []launch.Slot
-	Placement   Placement
+	Layout      Layout
+	Cooperative bool
+	Cluster     launch.Dim
+
+	Recurses              bool   // perhaps
+	StackBytes, HeapBytes uint64 // 0 if the case does not say
 }
 
 // Memory is a buffer or a variable.
@@ -26,16 +32,20 @@ type Memory struct {
 	Name          string
 	Address, Size uint64
 	Pages         [][]byte // empty for zeros
+	Absent        bool     // it has an address, and no memory there
 }
 
 // NewJob describes a launch whose module was compiled to image.
-func NewJob(l *launch.Launch, image []byte, placement Placement) *Job {
+func NewJob(l *launch.Launch, image []byte, layout Layout) *Job {
 	job := &Job{
 		Image: image, Kernel: l.Kernel, Grid: l.Grid, Block: l.Block, SharedBytes: l.SharedBytes,
-		Args: l.Args, Slots: launch.Slots(l.Module, l.Func()), Placement: placement,
+		Args: l.Args, Slots: launch.Slots(l.Module, l.Func()), Layout: layout, Cooperative: l.Cooperative, Cluster: l.Cluster,
+		Recurses: gpu.MayRecurse(l.Module, l.Func()), StackBytes: l.StackBytes, HeapBytes: l.HeapBytes,
 	}
 	for _, b := range l.Buffers {
-		job.Buffers = append(job.Buffers, memoryOf(b.Name, b.Address, b.Data))
+		m := memoryOf(b.Name, b.Address, b.Data)
+		m.Absent = b.State != launch.Live
+		job.Buffers = append(job.Buffers, m)
 	}
 	used := l.Module.Reachable(l.Kernel)
 	for _, g := range l.Globals {
@@ -84,14 +94,23 @@ type Report struct {
 	Stage   Stage
 	Err     *Error
 	Buffers []Memory // once Done
+	Setting Setting  // when the kernel is about to start
+}
+
+// A Setting is what the driver could give a kernel.
+type Setting struct {
+	Unguarded  bool   // it has no virtual memory API
+	StackBytes uint64 // 0 unless the kernel may recurse
 }
 
 // run does a job. After an error nothing is cleared up, as the child then ends.
 func (l *library) run(job *Job, tell func(Report)) Report {
 	memory := &allocator{library: l}
-	addresses := memory.place(job.Buffers, job.Placement)
-	for _, b := range job.Buffers {
-		l.upload(addresses[b.Name], b)
+	addresses := memory.place(job.Buffers, job.Layout)
+	relocation := NewRelocation(job.Buffers, addresses)
+	present := slices.DeleteFunc(slices.Clone(job.Buffers), func(b Memory) bool { return b.Absent })
+	for _, b := range present {
+		l.upload(addresses[b.Name], relocation.Contents(b.Contents()))
 	}
 	if l.err != nil {
 		return Report{Stage: Preparing, Err: l.err}
@@ -103,14 +122,24 @@ func (l *library) run(job *Job, tell func(Report)) Report {
 	for _, g := range job.Globals {
 		var address, size uintptr
 		l.call("ModuleGetGlobal", uintptr(unsafe.Pointer(&address)), uintptr(unsafe.Pointer(&size)), module, uintptr(unsafe.Pointer(cString(g.Name))))
-		l.upload(uint64(address), g)
+		l.upload(uint64(address), relocation.Contents(g.Contents()))
 	}
 	if l.err != nil {
 		return Report{Stage: Loading, Err: l.err}
 	}
 
-	tell(Report{Stage: Running})
-	if l.launch(function, job, addresses); l.err != nil {
+	setting := Setting{Unguarded: memory.granule == 0, StackBytes: l.setLimits(job)}
+	if l.err != nil {
+		return Report{Stage: Preparing, Err: l.err}
+	}
+	var args [][]byte
+	for i, arg := range job.Args {
+		args = append(args, relocation.Arg(arg).Encode(max(job.Slots[i].Size, pointerBytes), addresses[arg.Buffer]))
+	}
+
+	tell(Report{Stage: Running, Setting: setting})
+	l.launch(function, job, args)
+	if l.err != nil {
 		return Report{Stage: Launching, Err: l.err}
 	}
 	if l.call("Synchronize"); l.err != nil {
@@ -119,8 +148,12 @@ func (l *library) run(job *Job, tell func(Report)) Report {
 	tell(Report{Stage: Reading})
 
 	var buffers []Memory
-	for _, b := range job.Buffers {
-		buffers = append(buffers, l.download(addresses[b.Name], b))
+	back := relocation.Inverse()
+	for _, b := range present {
+		left := l.download(addresses[b.Name], b)
+		if l.err == nil {
+			buffers = append(buffers, memoryOf(b.Name, b.Address, back.Contents(left.Contents())))
+		}
 	}
 	memory.release()
 	if l.call("ModuleUnload", module); l.err != nil {
@@ -131,30 +164,12 @@ func (l *library) run(job *Job, tell func(Report)) Report {
 
 func cString(text string) *byte { return &append([]byte(text), 0)[0] }
 
-func (l *library) launch(function uintptr, job *Job, addresses map[string]uint64) {
-	const defaultSharedLimit, sharedLimitAttribute = 48 << 10, 8
-	if l.api == CUDA && job.SharedBytes > defaultSharedLimit {
-		l.call("FuncSetAttribute", function, sharedLimitAttribute, uintptr(job.SharedBytes))
-	}
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	pointers := make([]*byte, len(job.Args)+1)
-	for i, arg := range job.Args {
-		pointers[i] = &arg.Encode(max(job.Slots[i].Size, 8), addresses[arg.Buffer])[0]
-		pinner.Pin(pointers[i])
-	}
-	g, b := job.Grid, job.Block
-	l.call("LaunchKernel", function, uintptr(g[0]), uintptr(g[1]), uintptr(g[2]), uintptr(b[0]), uintptr(b[1]), uintptr(b[2]),
-		uintptr(job.SharedBytes), 0, uintptr(unsafe.Pointer(&pointers[0])), 0)
-}
-
 // transferBytes is how much one copy moves. It is a multiple of the page size.
 const transferBytes = 256 * launch.PageSize
 
-func (l *library) upload(address uint64, m Memory) {
-	data := m.Contents()
-	for at := uint64(0); at < m.Size && l.err == nil; at += transferBytes {
-		chunk := data.Read(at, min(transferBytes, m.Size-at))
+func (l *library) upload(address uint64, data *launch.Bytes) {
+	for at := uint64(0); at < data.Size() && l.err == nil; at += transferBytes {
+		chunk := data.Read(at, min(transferBytes, data.Size()-at))
 		l.call("MemcpyHtoD", uintptr(address+at), uintptr(unsafe.Pointer(&chunk[0])), uintptr(len(chunk)))
 	}
 }

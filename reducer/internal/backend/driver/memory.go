@@ -8,19 +8,6 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
 
-// A Placement says where the buffers go that have no address of their own.
-type Placement uint8
-
-// The values of Placement.
-const (
-	GuardAfter  Placement = iota // its end lies against unmapped memory, as nearly as alignment allows
-	GuardBefore                  // its start does
-	Allocated                    // by the driver's allocator, whose bounds compute-sanitizer knows
-)
-
-// BufferAlign is the alignment that a case promises its free buffers.
-const BufferAlign = 16
-
 // The structs of the virtual memory API, which HIP copies from CUDA.
 type (
 	memoryLocation       struct{ kind, device int32 }
@@ -44,32 +31,39 @@ var (
 // An allocator holds the device memory of one job.
 type allocator struct {
 	*library
-	granule uint64
+	granule uint64 // 0 if the driver has no virtual memory
 	undo    []func()
 }
 
 type span struct{ start, end uint64 }
 
 // place returns the address of each buffer.
-func (a *allocator) place(buffers []Memory, placement Placement) map[string]uint64 {
+func (a *allocator) place(buffers []Memory, layout Layout) map[string]uint64 {
 	addresses := map[string]uint64{}
 	var pinned []span
 	for _, b := range buffers {
-		if b.Address != 0 {
+		if b.Address != 0 && !layout.Move {
 			addresses[b.Name], pinned = b.Address, append(pinned, span{b.Address, b.Address + max(b.Size, 1)})
 		}
 	}
 	a.call("MemGetAllocationGranularity", uintptr(unsafe.Pointer(&a.granule)), uintptr(unsafe.Pointer(&deviceMemory)), 0)
-	if a.err != nil && a.err.Code == notSupported && pinned == nil {
-		a.err, placement = nil, Allocated
+	if a.err != nil && a.err.Code == notSupported { // ROCm 6.0 says the same with a granularity of 0
+		a.err, a.granule = nil, 0
 	}
-	if a.err != nil {
+	switch {
+	case a.err != nil:
 		return nil
+	case a.granule != 0:
+		a.pin(pinned)
+	case pinned != nil:
+		a.fail("the buffers hold pointers, and need the recorded address %#x, but the driver has no virtual memory API; update it", pinned[0].start)
+		a.err.Moved = true
+	default:
+		layout.Placement = Allocated
 	}
-	a.pin(pinned)
 	for _, b := range buffers {
-		if b.Address == 0 {
-			addresses[b.Name] = a.allocate(b.Size, placement)
+		if addresses[b.Name] == 0 && a.err == nil {
+			addresses[b.Name] = a.allocate(b, layout)
 		}
 	}
 	return addresses
@@ -104,19 +98,23 @@ func cover(spans []span, unit uint64) []span {
 	return merged
 }
 
-func (a *allocator) allocate(size uint64, placement Placement) (address uint64) {
-	if placement == Allocated {
-		a.call("MemAlloc", uintptr(unsafe.Pointer(&address)), uintptr(max(size, 1)))
+func (a *allocator) allocate(b Memory, layout Layout) (address uint64) {
+	before, after := layout.Slack(b)
+	if b.Absent && a.granule == 0 {
+		a.fail("the launch has a pointer to freed memory or the host's, and the driver has no virtual memory API to leave that unmapped; update it")
+		return 0
+	}
+	if layout.Placement == Allocated && !b.Absent {
+		a.call("MemAlloc", uintptr(unsafe.Pointer(&address)), uintptr(max(before+b.Size, 1)))
 		a.later("MemFree", address)
-		return address
+		return address + before
 	}
-	mapped := ir.AlignUp(max(size, 1), a.granule)
-	address = a.reserve(0, a.granule+mapped+a.granule) + a.granule
-	a.back(address, mapped)
-	if placement == GuardAfter {
-		return address + mapped - ir.AlignUp(size, BufferAlign)
+	mapped, guard := ir.AlignUp(max(before+b.Size+after, 1), a.granule), ir.AlignUp(layout.guard(b), a.granule)
+	address = a.reserve(0, guard+mapped+guard) + guard
+	if !b.Absent {
+		a.back(address, mapped)
 	}
-	return address
+	return address + layout.Offset(b, mapped)
 }
 
 // reserve takes the address for a wish.

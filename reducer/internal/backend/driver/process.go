@@ -102,6 +102,7 @@ type Result struct {
 	// Err is an *Error, the context's, or wraps ErrDeadline or ErrDied. It is nil once Done.
 	Err     error
 	Buffers []Memory
+	Setting Setting
 	Kernel  time.Duration // that it ran for
 	Output  string        // of the kernel and the driver
 }
@@ -128,7 +129,7 @@ func (p *Process) Run(ctx context.Context, job *Job, deadline time.Duration) (re
 		}
 		switch r.Stage {
 		case Running:
-			timeout, start = deadline, time.Now()
+			timeout, start, result.Setting = deadline, time.Now(), r.Setting
 		case Reading:
 			timeout, result.Kernel = setupTimeout, time.Since(start)
 		}

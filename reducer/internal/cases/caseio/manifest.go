@@ -30,6 +30,7 @@ type manifest struct {
 	Bounds      string             `json:"bounds,omitzero"`
 	Cooperative bool               `json:"cooperative,omitzero"`
 	StackBytes  uint64             `json:"stack_bytes,omitzero"`
+	HeapBytes   uint64             `json:"heap_bytes,omitzero"`
 	Schedule    uint32             `json:"schedule,omitzero"`
 	Strict      bool               `json:"strict,omitzero"`
 	Ignore      []string           `json:"ignore,omitempty"`

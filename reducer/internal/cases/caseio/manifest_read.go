@@ -77,7 +77,7 @@ func (r *manifestReader) readFields() (err error) {
 		return err
 	}
 	l.Kernel, l.Cooperative, l.Textures, l.Triton = m.Kernel, m.Cooperative, m.Textures, m.Triton
-	l.Checks = launch.Checks{Strict: m.Strict, Schedule: m.Schedule, StackBytes: m.StackBytes, Tolerance: m.Tolerance}
+	l.Checks = launch.Checks{Strict: m.Strict, Schedule: m.Schedule, StackBytes: m.StackBytes, HeapBytes: m.HeapBytes, Tolerance: m.Tolerance}
 	for i, text := range m.Ignore {
 		rule, err := failure.ParseRule(text)
 		if err != nil {

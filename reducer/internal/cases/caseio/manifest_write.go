@@ -117,7 +117,7 @@ func (w *caseWriter) describe(c *cases.Case) *manifest {
 		Version: unsignedNumber(manifestVersion), Module: w.addModule(c), Kernel: l.Kernel,
 		Grid: dimValue(l.Grid), Block: dimValue(l.Block), SharedBytes: unsignedNumber(l.SharedBytes),
 		Cooperative: l.Cooperative, Textures: l.Textures, Sources: w.addSources(c),
-		Strict: l.Strict, Schedule: l.Schedule, StackBytes: l.StackBytes, Tolerance: l.Tolerance, Triton: l.Triton,
+		Strict: l.Strict, Schedule: l.Schedule, StackBytes: l.StackBytes, HeapBytes: l.HeapBytes, Tolerance: l.Tolerance, Triton: l.Triton,
 	}
 	if l.Cluster.Count() > 0 {
 		m.Cluster = dimValue(l.Cluster)

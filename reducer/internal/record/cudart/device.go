@@ -50,7 +50,7 @@ type device struct {
 }
 
 // The limits are in the order of cudaLimit.
-const stackLimit, limitCount = 0, 7
+const stackLimit, heapLimit, limitCount = 0, 2, 7
 
 var defaultLimits = [limitCount]uint64{1 << 10, 1 << 20, 8 << 20, 2, 2048, 64, 0}
 

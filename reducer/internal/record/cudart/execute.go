@@ -31,6 +31,9 @@ func (w kernelRun) run(t *thread) error {
 	if gpu.ArchOf(k.Module) == gpu.NVPTX && w.function.recurses && len(t.offloaded) == 0 {
 		l.StackBytes = w.device.limits[stackLimit]
 	}
+	if heap := w.device.limits[heapLimit]; heap != defaultLimits[heapLimit] {
+		l.HeapBytes = heap
+	}
 	e.Launch = l
 	w.function.launches++
 	t.Keeper.Starting(e)

@@ -62,7 +62,7 @@ func (t *thread) function(handle address) (*function, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &function{Kernel: kernel, spec: spec, maxThreads: maxBlockThreads, carveout: -1, recurses: mayRecurse(kernel)}
+	f := &function{Kernel: kernel, spec: spec, maxThreads: maxBlockThreads, carveout: -1, recurses: gpu.MayRecurse(kernel.Module, kernel.Func)}
 	one := launch.Dim{1, 1, 1}
 	for _, u := range (analysis.Target{}).OfLaunch(&launch.Launch{Module: kernel.Module, Kernel: s.Name, Grid: one, Block: one}) {
 		switch u.Name {
@@ -257,24 +257,4 @@ func (t *thread) availableShared(out shim.Pointer[uint64], handle address, block
 	}
 	tooMuch := sort.Search(int(f.maxDynamic)+1, func(dynamic int) bool { return f.residentBlocks(uint64(threads), uint64(dynamic)) < uint64(blocks) })
 	return out.Set(uint64(tooMuch - 1))
-}
-
-// mayRecurse reports whether a kernel can reach a function that calls itself, or any through a pointer.
-func mayRecurse(k *resident.Kernel) bool {
-	for name := range k.Module.Reachable(k.Func.Name) {
-		f := k.Module.Func(name)
-		if f == nil || f == k.Func {
-			continue
-		}
-		for in := range f.Instrs() {
-			if in.Op != ir.Call {
-				continue
-			}
-			_, isDirect := in.Operand(0).(*ir.Const)
-			if callee := k.Module.Func(in.Callee()); !isDirect || callee != nil && len(callee.Blocks) > 0 && k.Module.Reachable(callee.Name)[name] {
-				return true
-			}
-		}
-	}
-	return false
 }

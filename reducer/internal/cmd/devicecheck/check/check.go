@@ -42,7 +42,7 @@ const (
 // Pack fills a new folder with the NVPTX ones among some cases and their PTX: a
 // correct one with the emulator's output, and a faulty one reduced.
 func Pack(ctx context.Context, dir string, cases []string, log io.Writer) error {
-	probe, err := device.NewCompiler(&tool.Runner{}).Image(ctx, device.Probe(driver.CUDA), oldestArch)
+	probe, err := device.NewCompiler(&tool.Runner{}, driver.Info{Arch: oldestArch}).Image(ctx, device.Probe(driver.CUDA))
 	if err == nil {
 		err = errors.Join(os.Mkdir(dir, 0o777), os.WriteFile(filepath.Join(dir, probeName), probe, 0o666))
 	}
@@ -77,7 +77,7 @@ func packCase(ctx context.Context, dir string, number int, path string) (string,
 			l.Buffers[i].Expect = run.Contents(failure.Object{Storage: failure.Buffer, Symbol: b.Name})
 		}
 	}
-	ptx, err := device.NewCompiler(&tool.Runner{}).Image(ctx, l, oldestArch)
+	ptx, err := device.NewCompiler(&tool.Runner{}, driver.Info{Arch: oldestArch}).Image(ctx, l)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
