@@ -85,8 +85,28 @@ type Summary struct {
 	Report *report.Report
 }
 
-// Run runs a program to its end, or until ctx ends.
+// Run runs a program to its end, or until ctx ends. If a launch fails on a GPU that
+// was too dear to save in advance, it runs the program once more to save that one.
 func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
+	first, err := runOnce(ctx, argv, opts, 0)
+	unsaved, isUnsaved := errors.AsType[*keeper.UnsavedError](err)
+	if !isUnsaved || ctx.Err() != nil {
+		return first, err
+	}
+	if opts.Stderr != nil {
+		_, _ = fmt.Fprintf(opts.Stderr, "gpu-reduce: %s; running the program again to save that launch\n", first.Failure)
+	}
+	if input, canSeek := opts.Stdin.(io.Seeker); canSeek {
+		_, _ = input.Seek(0, io.SeekStart) // which a pipe or a terminal refuses
+	}
+	second, errAgain := runOnce(ctx, argv, opts, unsaved.Launch)
+	if errAgain == nil && second.Failure == "" {
+		return first, err
+	}
+	return second, errAgain
+}
+
+func runOnce(ctx context.Context, argv []string, opts Options, from int) (*Summary, error) {
 	path, err := exec.LookPath(argv[0])
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %s (%w); give the path of an executable program, such as ./app", argv[0], errors.Unwrap(err))
@@ -119,6 +139,7 @@ func Run(ctx context.Context, argv []string, opts Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
+	server.keeper.From = from
 	python, err := triton.Listen(ctx, filepath.Join(scratch, "python"), server.keeper)
 	if err != nil {
 		server.server.Close()

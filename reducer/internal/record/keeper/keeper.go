@@ -28,6 +28,8 @@ type Choice struct {
 	Kernel string
 	Launch int
 	OnGPU  bool
+	// From is the launch that failed on a GPU in an earlier run, or 0. Those before it are not saved.
+	From int
 
 	Strict, KeepGoing bool
 	Ignore            []launch.Rule
@@ -63,6 +65,7 @@ type Keeper struct {
 	err       error         // that makes the recording useless
 	passed    []launch.Rule // the failures that the run has gone past
 	likeliest *Finding      // of the suspects
+	copied    uint64        // bytes of the launches that were saved in case they fail
 	unseen    error         // why there may be launches that we miss
 }
 
@@ -108,7 +111,7 @@ func (k *Keeper) Count(kernel string) (e *Entry, needed bool) {
 	k.verdict.Launches++
 	e = &Entry{number: k.verdict.Launches, kernel: kernel}
 	if k.wantsFailure() {
-		return e, len(k.verdict.Cases) == 0
+		return e, len(k.verdict.Cases) == 0 && e.number >= k.From
 	}
 	if k.Kernel == "" || gpu.NamesKernel(k.Kernel, kernel) {
 		k.matching++
@@ -159,6 +162,9 @@ func (k *Keeper) LostCall(function, why string) {
 
 func (k *Keeper) ended(e *Entry) {
 	k.err = cmp.Or(k.err, e.Missed)
+	if e.number < k.From {
+		k.err = cmp.Or[error](k.err, &UnsavedError{e.number})
+	}
 	if k.wantsFailure() && len(k.verdict.Cases) == 0 && e.Launch != nil {
 		k.keep(e)
 	}

@@ -70,7 +70,11 @@ func (s *session) answer(ctx context.Context) error {
 		s.kernels[r.Hash] = newKernel(r.Module, r.CPU)
 	}
 	e, needed := s.keeper.Count(r.Kernel)
-	wanted := (needed || !s.keeper.OnGPU) && r.Obstacle == ""
+	var bytes uint64
+	for _, storage := range r.Storages {
+		bytes += storage.Size
+	}
+	wanted := r.Obstacle == "" && (!s.keeper.OnGPU || needed && s.keeper.Affords(e, bytes))
 	if err := s.send(outcome{Wanted: wanted}); err != nil {
 		return err
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/keeper"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/resident"
@@ -35,7 +37,7 @@ func (t *thread) Launch(c resident.Call) error {
 		return nil
 	}
 	var errSaving error
-	if needed {
+	if needed && t.Keeper.Affords(e, t.allocatedBytes()) {
 		errSaving = t.save(e, s, c)
 	}
 	t.running = e
@@ -100,7 +102,22 @@ func (t *thread) snapshot(s resident.Symbol, c resident.Call) (*launch.Launch, e
 	if err != nil {
 		return nil, err
 	}
-	return t.memory.Snapshot(k, c, args, device, deviceMemory{t})
+	l, err := t.memory.Snapshot(k, c, args, device, deviceMemory{t})
+	if err == nil {
+		t.noteLimits(l)
+	}
+	return l, err
+}
+
+// noteLimits gives a launch the stack and the heap that it has on the device. A runtime that cannot say leaves them open.
+func (t *thread) noteLimits(l *launch.Launch) {
+	const stack, heap = 0, 2
+	if gpu.MayRecurse(l.Module, l.Func()) && !strings.HasPrefix(l.Kernel, "__omp_offloading_") { // whose runtime calls through pointers
+		l.StackBytes, _ = query[uint64](t, t.api().limit, stack)
+	}
+	if l.Module.Reachable(l.Kernel)["malloc"] {
+		l.HeapBytes, _ = query[uint64](t, t.api().limit, heap)
+	}
 }
 
 // The kernels of a graph run as one, so none of them can be saved.

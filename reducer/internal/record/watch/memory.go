@@ -100,6 +100,13 @@ func (t *thread) reset() error {
 	return err
 }
 
+func (p *process) allocatedBytes() (total uint64) {
+	for _, a := range p.memory.All() {
+		total += a.Size
+	}
+	return total
+}
+
 // deviceMemory reads the real device, through the thread's own runtime.
 type deviceMemory struct{ *thread }
 

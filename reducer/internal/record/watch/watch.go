@@ -133,16 +133,16 @@ func (t *thread) passBy(call caller) (succeeded bool, err error) {
 }
 
 // An api names the functions that we call ourselves, in one runtime.
-type api struct{ synchronize, copyToHost, currentDevice, symbolAddress, moduleGlobal string }
+type api struct{ synchronize, copyToHost, currentDevice, symbolAddress, moduleGlobal, limit string }
 
 func (t *thread) api() api {
 	switch name := strings.TrimLeft(t.request.Name, "_"); {
 	case strings.HasPrefix(name, "cuda"):
-		return api{"cudaDeviceSynchronize", "cudaMemcpy", "cudaGetDevice", "cudaGetSymbolAddress", ""}
+		return api{"cudaDeviceSynchronize", "cudaMemcpy", "cudaGetDevice", "cudaGetSymbolAddress", "", "cudaDeviceGetLimit"}
 	case strings.HasPrefix(name, "hip"):
-		return api{"hipDeviceSynchronize", "hipMemcpy", "hipGetDevice", "hipGetSymbolAddress", "hipModuleGetGlobal"}
+		return api{"hipDeviceSynchronize", "hipMemcpy", "hipGetDevice", "hipGetSymbolAddress", "hipModuleGetGlobal", "hipDeviceGetLimit"}
 	}
-	return api{"cuCtxSynchronize", "cuMemcpyDtoH_v2", "cuCtxGetDevice", "", "cuModuleGetGlobal_v2"}
+	return api{"cuCtxSynchronize", "cuMemcpyDtoH_v2", "cuCtxGetDevice", "", "cuModuleGetGlobal_v2", "cuCtxGetLimit"}
 }
 
 // call calls a function of the runtime that the program is calling, and returns its status.
