@@ -64,7 +64,7 @@ type Options struct {
 	// AllowPrograms lets host programs, the only commands that are given to a
 	// shell, run although GPU_REDUCE_UNTRUSTED=1 is in the environment.
 	AllowPrograms bool
-	// BuildReproducer builds the reproducer with the compiler on the PATH, and runs it on the emulator.
+	// BuildReproducer builds the reproducer with the compiler on the PATH, and runs it on the emulator, and on the device if On names one.
 	BuildReproducer bool
 }
 

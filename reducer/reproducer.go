@@ -3,6 +3,7 @@ package reducer
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -11,8 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/device"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/tool"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
@@ -21,7 +25,10 @@ import (
 
 // addReproducer writes a reduced launch in source form, if the emulator is what shows its failure.
 func (r *Result) addReproducer(ctx context.Context, original *Case, opts Options) *Result {
-	if r.Reduced == nil || r.Reduced.c.Launch == nil || r.Reduced.c.Command != nil || opts.Property != "" || !opts.inEmulator() || len(opts.Command) > 0 {
+	if r.Reduced == nil || r.Reduced.c.Launch == nil || r.Reduced.c.Command != nil || opts.Property != "" || len(opts.Command) > 0 {
+		return r
+	}
+	if !opts.inEmulator() && !slices.Contains(r.Report.ConfirmedOn, report.Emulator) {
 		return r
 	}
 	if gpu.IsTriton(original.c.Launch.Func()) {
@@ -37,7 +44,7 @@ func (r *Result) addReproducer(ctx context.Context, original *Case, opts Options
 	}
 	r.Report.Reproducer, r.task.Page.ReproducerText = &report.Reproducer{File: file.Name, Outcome: Unknown, Reason: "it was not built"}, file.Text
 	if opts.BuildReproducer {
-		r.Report.Reproducer.Outcome, r.Report.Reproducer.Reason = tryReproducer(ctx, file, r.Report.Failure)
+		r.Report.Reproducer.Outcome, r.Report.Reproducer.Reason = r.tryReproducer(ctx, file, opts)
 	}
 	return r
 }
@@ -57,8 +64,8 @@ func (r *Result) addPythonReproducer(ctx context.Context, original *Case, opts O
 }
 
 // tryReproducer builds a reproducer and records it. Its outcome is Fail if it fails as it should.
-func tryReproducer(ctx context.Context, file *repro.File, want *Failure) (outcome Outcome, reason string) {
-	compiler := file.Build[0]
+func (r *Result) tryReproducer(ctx context.Context, file *repro.File, given Options) (outcome Outcome, reason string) {
+	compiler, want := file.Build[0], r.Report.Failure
 	if _, err := exec.LookPath(compiler); err != nil {
 		return Unknown, "it was not built, as " + compiler + " is not on the PATH"
 	}
@@ -75,6 +82,9 @@ func tryReproducer(ctx context.Context, file *repro.File, want *Failure) (outcom
 	if output, err := build.CombinedOutput(); err != nil {
 		return Unknown, compiler + " did not build it: " + prose.Quote(cmp.Or(strings.Join(strings.Fields(string(output)), " "), err.Error()), 300)
 	}
+	if given.On == OnCUDA || given.On == OnHIP {
+		r.Report.Notes = append(r.Report.Notes, runOnDevice(ctx, filepath.Join(dir, "repro"), file.Name, given))
+	}
 	opts := record.Options{NoGPU: true, Dir: filepath.Join(dir, "case"), Strict: want.Doubt != "", Stdout: io.Discard, Stderr: io.Discard}
 	summary, err := record.Run(ctx, []string{filepath.Join(dir, "repro")}, opts)
 	if err != nil {
@@ -90,4 +100,27 @@ func tryReproducer(ctx context.Context, file *repro.File, want *Failure) (outcom
 	default:
 		return Pass, "built by " + compiler + ", it has another failure: " + got.Kind
 	}
+}
+
+// runOnDevice returns a note on how a reproducer ends on the GPU.
+func runOnDevice(ctx context.Context, program, source string, opts Options) string {
+	var run device.ProgramRun
+	on, err := device.Open(ctx, driver.API(opts.On), device.Options{Runner: &tool.Runner{}, Timeout: cmp.Or(opts.Timeout, tool.DefaultTimeout)})
+	if err == nil {
+		defer func() { _ = on.Close() }()
+		run, err = on.RunProgram(ctx, program)
+	}
+	if err != nil {
+		return fmt.Sprintf("%s could not be run on the device: %s", prose.Code(source), prose.Quote(prose.Reason(err), 400))
+	}
+	subject := fmt.Sprintf("On %s, %s", prose.Code(on.Name()), prose.Code(source))
+	switch {
+	case run.Symptom == nil && run.Sanitizer == "":
+		return subject + " shows nothing by itself: its memory has no guard pages, and no sanitizer was at hand."
+	case run.Symptom == nil:
+		return subject + " shows nothing, even under compute-sanitizer."
+	case run.Sanitizer == "":
+		return fmt.Sprintf("%s ends with %s.", subject, prose.Code(run.Symptom.Message))
+	}
+	return fmt.Sprintf("%s ends with %s, under %s.", subject, prose.Code(run.Symptom.Message), prose.Code("compute-sanitizer --tool "+run.Sanitizer))
 }

@@ -14,14 +14,19 @@ import (
 )
 
 type doctorCommand struct {
-	Redis string `env:"GPU_REDUCE_REDIS" placeholder:"URL" help:"A Redis to check, in place of looking for redis-server."`
+	Redis  string `env:"GPU_REDUCE_REDIS" placeholder:"URL" help:"A Redis to check, in place of looking for redis-server."`
+	Device bool   `help:"Only prove the GPU: run built-in launches on it and in the emulator, and print every difference."`
 }
 
 func (*doctorCommand) Help() string {
-	return "Reducing a launch in the emulator needs none of these, so the exit status is 0 whatever is missing."
+	return "Reducing a launch in the emulator needs none of these, so the exit status is 0 whatever is missing.\n\n" +
+		"With --device it is 0 if the GPU agrees with the emulator, 1 if it differs, and 3 if it could not be checked."
 }
 
 func (c *doctorCommand) Run(ctx context.Context) error {
+	if c.Device {
+		return checkDevices(ctx, os.Stdout)
+	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, d := range append(reducer.Diagnose(ctx), diagnoseSandbox(ctx), c.diagnoseRedis(ctx)) {
 		if d.OK {

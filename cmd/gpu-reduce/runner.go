@@ -47,15 +47,21 @@ func (s *byteSize) UnmarshalText(text []byte) error {
 }
 
 type runnerCommand struct {
-	Redis  string        `env:"GPU_REDUCE_REDIS" placeholder:"URL" required:"" help:"The Redis that the server uses."`
-	Labels []string      `env:"GPU_REDUCE_LABELS" placeholder:"LABEL" help:"What this machine offers besides its toolchains, such as sm_90."`
-	Lease  time.Duration `env:"GPU_REDUCE_LEASE" default:"30s" help:"How long this runner may be silent before another takes its job."`
+	Redis    string        `env:"GPU_REDUCE_REDIS" placeholder:"URL" required:"" help:"The Redis that the server uses."`
+	Labels   []string      `env:"GPU_REDUCE_LABELS" placeholder:"LABEL" help:"What this machine offers besides its toolchains, such as sm_90."`
+	Lease    time.Duration `env:"GPU_REDUCE_LEASE" default:"30s" help:"How long this runner may be silent before another takes its job."`
+	CheckGPU bool          `env:"GPU_REDUCE_CHECK_GPU" name:"check-gpu" help:"First prove the first visible GPU as doctor --device does, and take no job unless it passes."`
 	machineFlags
 	logFlags
 }
 
 func (c *runnerCommand) Run(ctx context.Context) error {
 	c.startLog()
+	if c.CheckGPU {
+		if err := checkDevices(ctx, os.Stdout); err != nil {
+			return err
+		}
+	}
 	return runners.Run(ctx, runners.RunnerConfig{RedisURL: c.Redis, Labels: c.Labels, Lease: c.Lease, Machine: c.machine()})
 }
 

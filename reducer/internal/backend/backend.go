@@ -19,6 +19,12 @@ type Backend interface {
 	Close() error
 }
 
+// A Reader is a back end whose every clean run has Outcome.Buffers.
+type Reader interface {
+	Backend
+	ReadsBuffers()
+}
+
 // An Outcome is what one run showed.
 type Outcome struct {
 	// Symptom is nil if the launch ran cleanly, with its expected contents if it has any.

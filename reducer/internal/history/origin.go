@@ -100,14 +100,28 @@ func (w *storeWatcher) Join(fork emulator.AccessWatcher) {
 // Feed runs the earlier launches of a history, each on what it takes from those
 // before. It returns the history with them as they ran, and the last launch ready to run.
 func Feed(ctx context.Context, h launch.History, last *launch.Launch, jobs int) (launch.History, *launch.Launch, error) {
+	return FeedBy(h, last, func(l *launch.Launch) (Contents, error) {
+		result, err := emulator.Run(ctx, l, emulator.Options{Jobs: jobs, Suspects: true})
+		if err != nil || result.Failure() != nil {
+			return nil, err
+		}
+		return func(buffer string) *launch.Bytes { return result.Contents(bufferNamed(buffer)) }, nil
+	})
+}
+
+// Contents gives a buffer as a launch has left it.
+type Contents func(buffer string) *launch.Bytes
+
+// FeedBy is Feed on any machine. Run returns nil for a launch that fails.
+func FeedBy(h launch.History, last *launch.Launch, run func(*launch.Launch) (Contents, error)) (launch.History, *launch.Launch, error) {
 	h = slices.Clone(h)
-	results := make([]*emulator.Result, len(h))
+	results := make([]Contents, len(h))
 	fed := func(l *launch.Launch, takes []launch.Take) *launch.Launch {
 		l = new(*l)
 		l.Buffers = slices.Clone(l.Buffers)
 		for _, take := range takes {
 			if take.Source != nil {
-				patch := results[take.Step].Contents(bufferNamed(take.Source.Buffer)).Cut(take.Source.Offset, take.Size)
+				patch := results[take.Step](take.Source.Buffer).Cut(take.Source.Offset, take.Size)
 				patch.Offset = take.Offset
 				l.Buffer(take.Buffer).Data = l.Buffer(take.Buffer).Data.Patched(patch)
 			}
@@ -120,11 +134,11 @@ func Feed(ctx context.Context, h launch.History, last *launch.Launch, jobs int) 
 			continue
 		}
 		s.Launch = fed(s.Launch, s.Takes)
-		result, err := emulator.Run(ctx, s.Launch, emulator.Options{Jobs: jobs, Suspects: true})
+		result, err := run(s.Launch)
 		if err != nil {
 			return nil, nil, fmt.Errorf("in %s: %w", nameOf(s), err)
 		}
-		if result.Failure() != nil {
+		if result == nil {
 			last, s.Launch = s.Launch, nil // the history ends sooner than it did
 			return h[:i+1], last, nil
 		}

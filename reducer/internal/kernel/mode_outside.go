@@ -1,13 +1,17 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/script"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/history"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
@@ -32,7 +36,11 @@ func (s Settings) findOutside(ctx context.Context, t *task.Task) (task.Bug, erro
 		return nil, err
 	}
 	t.Cleanup(func() { _ = on.Close() })
-	seen := &symptom{outsideSearch: s.searchOn(on, t, t.Case)}
+	original, err := fedOn(ctx, on, t.Case)
+	if err != nil && !t.Reducing { // a reduction may do without the back end
+		return nil, err
+	}
+	seen := &symptom{outsideSearch: s.searchOn(on, t, original)}
 	if t.Reducing {
 		emulated, run, unsupported := s.emulate(ctx, t)
 		seen.run, seen.notes = run, emulatorNotes(ctx, emulated, unsupported)
@@ -42,7 +50,7 @@ func (s Settings) findOutside(ctx context.Context, t *task.Task) (task.Bug, erro
 		t.Tell(task.Progress{Step: "measure"})
 		err = seen.oracle.Measure(ctx)
 	} else {
-		seen.oracle.Rate, err = seen.sample(ctx, t.Case.Launch, 1)
+		seen.oracle.Rate, err = seen.sample(ctx, original.Launch, 1)
 	}
 	if seen.oracle.Rate.Failed > 0 {
 		return seen, nil
@@ -53,6 +61,27 @@ func (s Settings) findOutside(ctx context.Context, t *task.Task) (task.Bug, erro
 	t.Pass(on.Name(), fmt.Sprintf("It showed nothing in %s on %s.", prose.Count(uint64(seen.oracle.Rate.Runs), "run"), prose.Code(on.Name())))
 	t.Page.Notes = append(t.Page.Notes, seen.remarks...)
 	return nil, err
+}
+
+// fedOn runs the earlier launches of a case on a back end that can give their results,
+// and returns the case with those. With an error it returns the case as it is.
+func fedOn(ctx context.Context, on backend.Backend, c *cases.Case) (*cases.Case, error) {
+	if _, gives := on.(backend.Reader); !gives || len(c.History) == 0 {
+		return c, nil
+	}
+	h, last, err := history.FeedBy(c.History, c.Launch, func(l *launch.Launch) (history.Contents, error) {
+		outcome, err := on.Run(ctx, l)
+		if err != nil || outcome.Symptom != nil {
+			return nil, err
+		}
+		return func(buffer string) *launch.Bytes { return cmp.Or(outcome.Buffers[buffer], l.Buffer(buffer).Data) }, nil
+	})
+	if err != nil {
+		return c, err
+	}
+	fed := new(*c)
+	fed.History, fed.Launch = h, last
+	return fed, nil
 }
 
 // emulatorNotes are for a search that the emulator does not judge.
@@ -124,7 +153,7 @@ type faultToConfirm struct {
 
 func (f *faultToConfirm) Shrink(ctx context.Context) *task.Reduction {
 	result := f.emulated.Shrink(ctx)
-	note := f.confirm(ctx, result.Case.Launch)
+	note := f.confirm(ctx, result.Case)
 	if !f.disputed {
 		result.Notes, result.Runs.External = append(result.Notes, note), f.outside.runs
 		return result
@@ -137,7 +166,7 @@ func (f *faultToConfirm) Shrink(ctx context.Context) *task.Reduction {
 }
 
 // confirm runs the original and the emulator's result on the back end, and returns a note on that.
-func (f *faultToConfirm) confirm(ctx context.Context, reduced *launch.Launch) string {
+func (f *faultToConfirm) confirm(ctx context.Context, reduced *cases.Case) string {
 	s, name := f.outside, prose.Code(f.outside.on.Name())
 	tries := 5
 	if s.isScript() { // a device that stays silent is common; a script is there to fail
@@ -152,7 +181,10 @@ func (f *faultToConfirm) confirm(ctx context.Context, reduced *launch.Launch) st
 	}
 	s.oracle.Rate = rate
 	if err == nil {
-		rate, err = s.sample(ctx, reduced, tries)
+		reduced, err = fedOn(ctx, s.on, reduced)
+	}
+	if err == nil {
+		rate, err = s.sample(ctx, reduced.Launch, tries)
 	}
 	switch {
 	case err != nil:
@@ -160,7 +192,7 @@ func (f *faultToConfirm) confirm(ctx context.Context, reduced *launch.Launch) st
 	case rate.Failed == 0:
 		f.disputed = true
 		return ""
-	case s.isScript() && s.failsWhenEmpty(ctx, reduced):
+	case s.isScript() && s.failsWhenEmpty(ctx, reduced.Launch):
 		return s.emptyNote()
 	}
 	f.confirmed = true

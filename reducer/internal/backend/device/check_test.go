@@ -1,33 +1,73 @@
 package device_test
 
 import (
-	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 	"github.com/gpu-reduce/gpu-reduce/reducer"
-	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cmd/devicecheck/check"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/proof"
 )
 
-func TestDeviceCheckNeedsNoLLVMOnceItIsPacked(t *testing.T) {
-	m, dir := newMachine(t), filepath.Join(t.TempDir(), "cases")
-	var cases []string
-	for _, name := range []string{"ok-warp-reduce", "rmsnorm-misaligned", "tree-null"} {
-		cases = append(cases, testenv.Shared(t, "corpus", "launch", name))
+// withoutLLVM also gives the stand-in the IR of AMD's code objects, as a function changes it.
+func (m *machine) withoutLLVM(gfx string, change func(string) string) {
+	for _, name := range []string{"llc", "ld.lld", "llvm-link"} {
+		m.script(name, "exit 1")
 	}
-	must(t, check.Pack(t.Context(), dir, cases, io.Discard))
-	m.script("llc", "exit 1")
-	var log strings.Builder
-	if err := check.Run(t.Context(), dir, &log); err != nil || strings.Count(log.String(), "\n") != 2 ||
-		!strings.Contains(log.String(), "ok   faults.1.rmsnorm-misaligned: misaligned address") || !strings.Contains(log.String(), "ok   matches.0.ok-warp-reduce") {
-		t.Errorf("got %v\n%s", err, &log)
+	for _, l := range proof.Launches(driver.HIP, gfx) {
+		must(m.t, os.WriteFile(filepath.Join(m.dir, l.Kernel+".ll"), []byte(change(l.Module.String())), 0o666))
 	}
-	m.with("idle")
-	if err := check.Run(t.Context(), dir, io.Discard); err == nil || !strings.Contains(err.Error(), "0 of 2 cases") {
-		t.Errorf("on a GPU that skips kernels: got %v", err)
+}
+
+// checkDevices returns the differences, and the families that were skipped.
+func checkDevices(t *testing.T) (differences, skipped []string) {
+	must(t, reducer.CheckDevices(t.Context(), func(device string, check reducer.DeviceCheck) {
+		for _, line := range check.Differences {
+			differences = append(differences, device+": "+line)
+		}
+		if check.Skipped != "" {
+			skipped = append(skipped, check.Family)
+		}
+	}))
+	return differences, skipped
+}
+
+func TestASoundGPUIsProvedWithoutLLVM(t *testing.T) {
+	for _, test := range []struct {
+		sm, rocm int
+		gfx      string
+		skipped  []string
+	}{{120, 70, "gfx942", nil}, {80, 60, "gfx1100", []string{"Hopper's arithmetic", "matrix cores", "overrun"}}} {
+		m := newMachine(t)
+		m.nvidia(test.sm, 12000)
+		m.amd(test.gfx, test.rocm)
+		m.withoutLLVM(test.gfx, func(text string) string { return text })
+		if differences, skipped := checkDevices(t); differences != nil || !slices.Equal(skipped, test.skipped) {
+			t.Errorf("%+v: %q were skipped, and these differ:\n%s", test, skipped, strings.Join(differences[:min(len(differences), 20)], "\n"))
+		}
+	}
+}
+
+func TestOneWrongInstructionIsFound(t *testing.T) {
+	m := newMachine(t)
+	m.nvidia(120, 12090)
+	m.miscompute(`s/mul\.rz\.f64/mul.rn.f64/`)
+	m.withoutLLVM("gfx90a", func(text string) string { return strings.ReplaceAll(text, "ashr i64", "lshr i64") })
+	differences, _ := checkDevices(t)
+	var blamed []string
+	for _, line := range differences {
+		blamed = append(blamed, line[:strings.LastIndexByte(line, '(')])
+	}
+	blamed = slices.Compact(blamed)
+	if want := []string{"cuda (Stand-in), sm_120: mul.rz.f64", "hip (Stand-in), gfx90a: ashr i64"}; !slices.Equal(blamed, want) {
+		t.Errorf("got %q, want %q", blamed, want)
+	}
+	m.with("no-device")
+	if err := reducer.CheckDevices(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "no GPU was checked") {
+		t.Errorf("got %v", err)
 	}
 }
 

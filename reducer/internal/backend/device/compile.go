@@ -70,7 +70,11 @@ func (c *Compiler) image(ctx context.Context, l *launch.Launch, text string) (im
 
 func (c *Compiler) generate(ctx context.Context, l *launch.Launch, text string) ([]byte, error) {
 	if apiOf(l.Module) == driver.CUDA {
-		return c.run(ctx, "llc", "kernel.ll", []byte(text), nvptxFlags(l, c.info)...)
+		ptx, err := c.run(ctx, "llc", "kernel.ll", []byte(text), nvptxFlags(l, c.info)...)
+		if !strings.Contains(text, "emissionKind: FullDebug") { // line tables are no reason to turn ptxas's optimiser off
+			ptx = debugTarget.ReplaceAll(ptx, []byte("$1"))
+		}
+		return ptx, err
 	}
 	flags, text := amdgpuFlags(l, text, c.info)
 	object, err := c.run(ctx, "llc", "kernel.ll", []byte(text), flags...)
@@ -79,6 +83,8 @@ func (c *Compiler) generate(ctx context.Context, l *launch.Launch, text string) 
 	}
 	return c.run(ctx, "ld.lld", "kernel.o", object, "-shared", "--no-undefined")
 }
+
+var debugTarget = regexp.MustCompile(`(?m)^(\.target \w+), debug$`)
 
 // unknownProcessor is only a warning of llc's, which then compiles for another.
 var unknownProcessor = regexp.MustCompile(`'\S+' is not a recognized processor`)

@@ -24,8 +24,10 @@ type Options struct {
 	// Timeout is how long a kernel may run before it counts as hung.
 	Timeout   time.Duration
 	Tolerance emulator.Tolerance
-	// Compile, if set, gives a launch's PTX or code object in place of llc.
-	Compile func(*launch.Launch) ([]byte, error)
+	// Image, if set, is asked for a launch's PTX or code object before llc is. It may return nil.
+	Image func(l *launch.Launch, arch string) []byte
+	// Bare runs each launch once, with no help from the emulator or compute-sanitizer.
+	Bare bool
 }
 
 // A Backend is the cuda or the hip back end.
@@ -67,8 +69,14 @@ func Open(ctx context.Context, api driver.API, opts Options) (*Backend, error) {
 // Name implements backend.Backend.
 func (b *Backend) Name() string { return fmt.Sprintf("%s (%s)", b.api, b.info.Name) }
 
+// ReadsBuffers implements backend.Reader.
+func (*Backend) ReadsBuffers() {}
+
 // Arch returns the device's processor, such as sm_90.
 func (b *Backend) Arch() string { return b.info.Arch }
+
+// Guards reports whether the last launch had unmapped pages around its buffers.
+func (b *Backend) Guards() bool { return !b.unguarded }
 
 // Limits returns the launch limits that the driver states.
 func (b *Backend) Limits() map[string]uint64 { return b.info.Limits }
@@ -99,9 +107,8 @@ func (b *Backend) Run(ctx context.Context, l *launch.Launch) (outcome *backend.O
 		return nil, err
 	}
 	defer unlock()
-	outcome = &backend.Outcome{}
-	for i, w := range b.ways(l) {
-		outcome, err = b.runWay(ctx, l, image, w, outcome, i == 0)
+	for _, w := range b.ways(l) {
+		outcome, err = b.runWay(ctx, l, image, w, outcome)
 		if err != nil {
 			return nil, err
 		}
@@ -110,14 +117,14 @@ func (b *Backend) Run(ctx context.Context, l *launch.Launch) (outcome *backend.O
 			return outcome, nil
 		}
 	}
-	if b.revealing == nil {
+	if b.revealing == nil && !b.opts.Bare {
 		b.explainSilence(ctx, l, outcome)
 	}
 	return outcome, ctx.Err()
 }
 
 // runWay returns silent, the outcome of the ways before, if this one has nothing to add.
-func (b *Backend) runWay(ctx context.Context, l *launch.Launch, image []byte, w way, silent *backend.Outcome, first bool) (*backend.Outcome, error) {
+func (b *Backend) runWay(ctx context.Context, l *launch.Launch, image []byte, w way, silent *backend.Outcome) (*backend.Outcome, error) {
 	layout := driver.Layout{Placement: w.placement}
 	if slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.State != launch.Live }) {
 		if !b.canMove(ctx, l) { // its page may be a live buffer's too
@@ -128,9 +135,6 @@ func (b *Backend) runWay(ctx context.Context, l *launch.Launch, image []byte, w 
 	switch {
 	case w.sanitizer != "": // it sees the bounds only of what it saw allocated
 		layout.Move = b.canMove(ctx, l)
-		if first {
-			silent = nil
-		}
 		return b.sanitize(ctx, w.sanitizer, driver.NewJob(l, image, layout), silent)
 	case !w.aimed:
 		return b.runJob(ctx, l, image, layout)
@@ -147,14 +151,18 @@ func (b *Backend) runWay(ctx context.Context, l *launch.Launch, image []byte, w 
 }
 
 func (b *Backend) compile(ctx context.Context, l *launch.Launch) ([]byte, error) {
-	if b.opts.Compile != nil {
-		return b.opts.Compile(l)
+	if b.opts.Image != nil {
+		if image := b.opts.Image(l, b.info.Arch); image != nil {
+			return image, nil
+		}
 	}
 	return b.compiler.Image(ctx, l)
 }
 
 func (b *Backend) ways(l *launch.Launch) []way {
 	switch w := b.revealing; {
+	case b.opts.Bare:
+		return []way{{placement: driver.GuardAfter}}
 	case w == nil:
 	case w.sanitizer != "":
 		return []way{*w}

@@ -22,7 +22,9 @@ var (
 
 	// llc has no instruction for these, and on a GPU no C library to call.
 	mathIntrinsic = regexp.MustCompile(`^llvm\.(a?sin|a?cos|a?tan|atan2|sinh|cosh|tanh|exp|exp2|exp10|log|log2|log10|pow)\.(?:v(\d+))?(f16|bf16|f32|f64)$`)
-	mathFunction  = regexp.MustCompile(`^(a?sinh?|a?cosh?|a?tanh?|atan2|exp|exp2|exp10|expm1|log|log2|log10|log1p|logb|ilogb|pow|sqrt|cbrt|hypot|erfc?|[lt]gamma|` +
+	// For AMD it expands these, as exactly as the library would.
+	amdIntrinsic = regexp.MustCompile(`^llvm\.(exp|log)(2|10)?\.(v\d+)?f(16|32)$`)
+	mathFunction = regexp.MustCompile(`^(a?sinh?|a?cosh?|a?tanh?|atan2|exp|exp2|exp10|expm1|log|log2|log10|log1p|logb|ilogb|pow|sqrt|cbrt|hypot|erfc?|[lt]gamma|` +
 		`fmod|remainder|fdim|fmin|fmax|fma|fabs|floor|ceil|trunc|round|rint|nearbyint|copysign|nextafter|ldexp|scalbn)(f?)$`)
 )
 
@@ -38,11 +40,15 @@ func MathLibrary(api driver.API, arch string, warpSize int) ([]string, error) {
 	}
 	distribution, _ := filepath.Glob("/usr/lib/*/amdgcn/bitcode")
 	places := slices.Concat(toolkitFolders("amdgcn/bitcode", "hipcc", "ROCM_PATH"), []string{"/opt/rocm/amdgcn/bitcode"}, distribution)
-	files := filesInFirst(places, "ocml", "ockl", "oclc_isa_version_"+strings.TrimPrefix(arch, "gfx"), "oclc_abi_version_500",
+	processor := "oclc_isa_version_" + strings.TrimPrefix(arch, "gfx")
+	files := filesInFirst(places, "ocml", "ockl", processor, "oclc_abi_version_500",
 		"oclc_wavefrontsize64_"+map[int]string{32: "off", 64: "on"}[warpSize],
 		"oclc_daz_opt_off", "oclc_finite_only_off", "oclc_unsafe_math_off", "oclc_correctly_rounded_sqrt_on")
 	if files == nil {
 		return nil, errors.New("AMD's ocml.bc was not found; install rocm-device-libs, and set ROCM_PATH to ROCm's folder")
+	}
+	if folder := filepath.Dir(files[0]); !slices.Contains(files, filepath.Join(folder, processor+".bc")) {
+		return nil, fmt.Errorf("the library in %s is too old for %s; set ROCM_PATH to a newer ROCm's folder", folder, arch)
 	}
 	return files, nil
 }
@@ -82,6 +88,9 @@ func filesInFirst(folders []string, names ...string) (files []string) {
 // libraryCalls returns the functions that a module leaves to the device library.
 func libraryCalls(m *ir.Module) (names []string) {
 	for _, f := range m.Funcs {
+		if apiOf(m) == driver.HIP && amdIntrinsic.MatchString(f.Name) {
+			continue
+		}
 		if len(f.Blocks) == 0 && (libraryPrefix.MatchString(f.Name) || mathIntrinsic.MatchString(f.Name) || mathFunction.MatchString(f.Name)) {
 			names = append(names, f.Name)
 		}
@@ -108,10 +117,10 @@ func (c *Compiler) link(ctx context.Context, m *ir.Module, library []string) (st
 func withLibraryMath(m *ir.Module) string {
 	var renames []string
 	var definitions strings.Builder
-	declared := map[string]bool{}
+	declared, needed := map[string]bool{}, libraryCalls(m)
 	for _, f := range slices.Clone(m.Funcs) {
 		call, isMath := mathCallOf(f)
-		if !isMath {
+		if !isMath || !slices.Contains(needed, f.Name) {
 			continue
 		}
 		wrapper, callee := "__gpu_reduce_"+strings.ReplaceAll(f.Name, ".", "_"), call.libraryName(apiOf(m))
@@ -133,9 +142,6 @@ type mathCall struct {
 var digits = regexp.MustCompile(`(\d+)`)
 
 func mathCallOf(f *ir.Func) (mathCall, bool) {
-	if len(f.Blocks) > 0 {
-		return mathCall{}, false
-	}
 	if match := mathIntrinsic.FindStringSubmatch(f.Name); match != nil {
 		return mathCall{match[1], match[3] == "f64", map[string]string{"f16": "half", "bf16": "bfloat"}[match[3]], numberIn(digits, match[2])}, true
 	}

@@ -137,6 +137,8 @@ var (
 	launched = regexp.MustCompile(`Launching kernel \S+ with \[?(\d+)\S* blocks and \[?(\d+)\S* threads`)
 	warning  = regexp.MustCompile(`.*WARNING.*`)
 	moved    = regexp.MustCompile(`Failed to allocate replay memory at required location|VA mapping failed`)
+	// The reworked tool does not move the arena, and gives up before the launch.
+	unmovable = regexp.MustCompile(`could not reserve recorded virtual address`)
 )
 
 // replay first runs without saving the output, since the tool then hides the driver's error behind its own.
@@ -185,7 +187,7 @@ func (o *OpenMP) image(ctx context.Context, r *recording) ([]byte, error) {
 	if err != nil || o.api == driver.HIP {
 		return image, err
 	}
-	return o.compiler.run(ctx, "ptxas", "kernel.ptx", image, "--gpu-name", assemblerTarget(r.launch.Target().CPU, o.info.Arch))
+	return o.compiler.run(ctx, "ptxas", "kernel.ptx", image, "--gpu-name", assemblerTarget(processorOf(r.launch, o.info.Arch), o.info.Arch))
 }
 
 // assemblerTarget keeps the suffix of a target such as sm_90a, whose code ptxas takes under no other name.
@@ -212,6 +214,8 @@ func (o *OpenMP) runTool(ctx context.Context, r *recording, dir string, flags ..
 	switch {
 	case strings.Contains(outcome.Output, "no targets are registered"):
 		return nil, errNoJIT
+	case unmovable.MatchString(outcome.Output):
+		return nil, fmt.Errorf("the offload runtime could not get the address %#x; try again, or use --on %s", r.base, o.api)
 	case shape == nil && result.OK():
 		return nil, fmt.Errorf("%s did not launch the kernel on a GPU", ReplayTool)
 	case shape == nil:

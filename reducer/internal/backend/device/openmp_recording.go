@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases/caseio"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
@@ -96,7 +96,8 @@ func (r *recording) compared() bool {
 	return slices.ContainsFunc(r.launch.Buffers, func(b launch.Buffer) bool { return b.Expect != nil })
 }
 
-// threadLimit takes off the warp that the runtime adds for a generic-mode kernel's main thread.
+// threadLimit takes off the warp that the old runtime adds for a generic-mode kernel's main
+// thread. The reworked one records the final count, and replays it strictly.
 func (r *recording) threadLimit() uint32 {
 	const modeOffset, genericMode = 2, 1
 	l := r.launch
@@ -130,7 +131,7 @@ func (r *recording) write(dir string, image []byte) error {
 	d := description{
 		Name: l.Kernel, NumArgs: len(l.Args), ArgPtrs: []int64{}, ArgOffsets: make([]int64, len(l.Args)),
 		NumTeamsClause: l.Grid[0], ThreadLimitClause: r.threadLimit(), DeviceMemorySize: r.size, BumpAllocVAStart: r.base,
-		NumTeams: l.Grid[0], NumThreads: r.threadLimit(), SharedMemorySize: l.SharedBytes, VAllocAddr: r.base, VAllocSize: r.size,
+		NumTeams: l.Grid[0], NumThreads: l.Block[0], SharedMemorySize: l.SharedBytes, VAllocAddr: r.base, VAllocSize: r.size,
 	}
 	for _, arg := range l.Args {
 		d.ArgPtrs = append(d.ArgPtrs, int64(binary.LittleEndian.Uint64(arg.Encode(slotBytes, r.addresses[arg.Buffer]))))
@@ -165,20 +166,27 @@ func (r *recording) readOutput(dir string) (map[string]*launch.Bytes, error) {
 	if len(names) != 1 {
 		return nil, fmt.Errorf("%s saved no output", ReplayTool)
 	}
-	file, err := os.Open(filepath.Join(dir, names[0]))
-	if err != nil {
+	input, errInput := readFile(filepath.Join(dir, r.stem+".memory"))
+	saved, errSaved := readFile(filepath.Join(dir, names[0]))
+	if err := cmp.Or(errInput, errSaved); err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err != nil || uint64(info.Size()) < r.size {
+	arena := caseio.ReplayOutput(input, saved)
+	if arena == nil {
 		return nil, fmt.Errorf("%s saved its output in a form that is not known; use --on cuda or --on hip", ReplayTool)
 	}
 	buffers := map[string]*launch.Bytes{}
 	for _, b := range r.launch.Buffers {
-		section := io.NewSectionReader(file, int64(r.addresses[b.Name]-r.base), int64(b.Data.Size()))
-		if buffers[b.Name], err = launch.ReadBytes(section, func(uint64) error { return nil }); err != nil {
-			return nil, err
-		}
+		buffers[b.Name] = arena.Slice(r.addresses[b.Name]-r.base, b.Data.Size())
 	}
 	return buffers, nil
+}
+
+func readFile(name string) (*launch.Bytes, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return launch.ReadBytes(file, func(uint64) error { return nil })
 }

@@ -83,3 +83,34 @@ func TestRealRecordingsOnOpenMP(t *testing.T) {
 		})
 	}
 }
+
+// reworkedTool keeps to what the source of the tool after LLVM 22 says: it launches the
+// threads that it is given, and saves a diff. That has the probe's squares, or else a 7.
+const reworkedTool = `import json, struct, sys
+if sys.argv[1] == "--help":
+    sys.exit(print("--repetitions"))
+d = json.load(open(sys.argv[1]))
+print(f"Launching kernel {d['Name']} with [{d['NumTeams']},1,1] blocks and [{d['NumThreads']},1,1] threads")
+wrote = struct.pack("<32I", *(i * i for i in range(32))) if "probe" in d["Name"] else struct.pack("<3I", 0, 0, 7)
+size = len(open(d["Name"] + ".record_input", "rb").read())
+if "--save-output" in sys.argv:
+    header = struct.pack("<4Q", size, size, d["ArgPtrs"][0] - d["VAllocAddr"], len(wrote))
+    open("1_2.replay_output", "wb").write(b"OMPRRDF1" + header + wrote)
+`
+
+func TestTheReworkedReplayTool(t *testing.T) {
+	m := newOpenMPMachine(t, &ir.Module{})
+	must(t, os.WriteFile(filepath.Join(m.dir, "tool.py"), []byte(reworkedTool), 0o666))
+	m.script(device.ReplayTool, "exec "+testenv.Tool(t, "python3")+` "$STAND_IN_DIR/tool.py" "$@"`)
+	generic := func(value byte) *launch.Launch {
+		l := expecting(poke(t, driver.CUDA, 2), value)
+		module, err := ir.Parse(l.Module.String() + `@poke_kernel_environment = constant [3 x i8] c"\00\00\01"` + "\n")
+		must(t, err)
+		l.Module, l.Block[0] = module, 160
+		return l
+	}
+	b, err := device.OpenOpenMP(t.Context(), generic(7), options(time.Minute))
+	must(t, err)
+	wantKind(t, b, generic(7), "")
+	wantKind(t, b, generic(8), "wrong-result")
+}

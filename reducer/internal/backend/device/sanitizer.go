@@ -27,11 +27,18 @@ func SanitizerPath() string {
 	return ""
 }
 
+const findingStatus = 86
+
+// sanitized returns the command that runs a program under one of the tools.
+func sanitized(name, program string) []string {
+	return []string{SanitizerPath(), "--tool", name, "--error-exitcode", strconv.Itoa(findingStatus), program}
+}
+
 // sanitize runs a job under a tool of compute-sanitizer. Silent is the outcome
 // of the device alone, which stands if the tool finds nothing or cannot run. It
 // is nil once that tool is all that we run.
 func (b *Backend) sanitize(ctx context.Context, name string, job *driver.Job, silent *backend.Outcome) (*backend.Outcome, error) {
-	const findingStatus, slowdown = 86, 100
+	const slowdown = 100
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -42,7 +49,7 @@ func (b *Backend) sanitize(ctx context.Context, name string, job *driver.Job, si
 	}
 	_ = b.Close() // in exclusive mode a GPU takes one process at a time
 	result, err := b.opts.Runner.Run(ctx, tool.Request{
-		Argv:  []string{SanitizerPath(), "--tool", name, "--error-exitcode", strconv.Itoa(findingStatus), self},
+		Argv:  sanitized(name, self),
 		Files: files, Env: env, Timeout: time.Minute + slowdown*b.clock.Slowest, Memory: maxToolMemory, Output: maxToolOutput,
 	})
 	if err == nil && result.Exit == findingStatus {

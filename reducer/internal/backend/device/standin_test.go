@@ -74,8 +74,7 @@ func newMachine(t *testing.T) *machine {
 	toolkit := filepath.Join(filepath.Dir(testenv.Nvcc(t, 12)), "..")
 	m := &machine{t, t.TempDir()}
 	buildLibrary(t, toolkit)
-	m.script("llc", `if grep -q amdgcn kernel.ll || [ -e "$STAND_IN_DIR/cubin" ]; then cp kernel.ll "$STAND_IN_DIR/$(date +%s%N).ll"; fi
-exec `+testenv.Tool(t, "llc-22")+` "$@"`)
+	m.script("llc", `cp kernel.ll "$STAND_IN_DIR/$(date +%s%N).ll"; exec `+testenv.Tool(t, "llc-22")+` "$@"`)
 	m.script("llvm-link", "exec "+testenv.Tool(t, "llvm-link-22")+` "$@"`)
 	m.script("assemble", `cd "$STAND_IN_DIR"
 accepted=`+libraryDir+`/$1-$(md5sum <module.ptx | cut -c-32)
@@ -127,7 +126,7 @@ define ptx_kernel void @roomy() "target-cpu"="sm_90" {
   ret void
 }`
 
-// compiled returns the modules that llc has seen, newest first.
+// compiled returns the modules that llc has seen, newest first, unless the image itself can be run.
 func (m *machine) compiled() func(string) []*ir.Module {
 	var mu sync.Mutex
 	var modules []*ir.Module
@@ -145,8 +144,14 @@ func (m *machine) compiled() func(string) []*ir.Module {
 			}
 			modules = slices.Concat([]*ir.Module{module}, modules)
 		}
-		if symbol == "" && modules == nil {
+		vendor, _ := os.ReadFile(filepath.Join(m.dir, "vendor"))
+		_, errCubin := os.Stat(filepath.Join(m.dir, "cubin"))
+		runsPTX := string(vendor) == "NVIDIA\n" && errCubin != nil
+		switch {
+		case runsPTX && symbol == "":
 			return []*ir.Module{largest}
+		case runsPTX:
+			return nil
 		}
 		return modules
 	}
@@ -263,4 +268,9 @@ func caseOf(t *testing.T, l *launch.Launch) *reducer.Case {
 	dir := t.TempDir()
 	must(t, caseio.Write(dir, &cases.Case{Launch: l}, nil))
 	return load(t, dir)
+}
+
+// miscompute has NVIDIA's GPU run each module as a script of sed changes it.
+func (m *machine) miscompute(script string) {
+	must(m.t, os.WriteFile(filepath.Join(m.dir, "miscomputes"), []byte(script), 0o666))
 }

@@ -88,7 +88,7 @@ func wrongResult(ctx context.Context, l *launch.Launch, got map[string]*launch.B
 		offset, differ := got[b.Name].FirstDifference(b.Expect)
 		if differ && tolerance != (emulator.Tolerance{}) {
 			if emulated == nil { // only a run shows which buffers hold floats; without one the comparison stays exact
-				emulated, _ = emulator.Run(ctx, l, emulator.Options{})
+				emulated, _ = emulator.Run(ctx, l, emulator.Options{Tolerance: tolerance})
 			}
 			if emulated != nil {
 				offset, differ = emulated.FirstDifference(b, got[b.Name], tolerance)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/backend/driver"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 )
 
@@ -22,7 +24,7 @@ var firstCodeObjectV6 = driver.Version{Major: 6, Minor: 3}
 
 // checkTarget refuses a launch that a device could not load, through no fault of the kernel's.
 func checkTarget(l *launch.Launch, api driver.API, info driver.Info) error {
-	cpu := l.Target().CPU
+	cpu := processorOf(l, info.Arch)
 	switch {
 	case apiOf(l.Module) != api:
 		return fmt.Errorf("the module's target is %q, which %s does not run; NVPTX goes with --on cuda, and AMDGPU with --on hip", l.Module.Triple, api)
@@ -41,6 +43,41 @@ func checkTarget(l *launch.Launch, api driver.API, info driver.Info) error {
 		return fmt.Errorf("the kernel is PTX %s.%s, which this driver, of CUDA %v, is too old for; update it, or build with an older toolkit", header[1], header[2], info.Version)
 	}
 	return nil
+}
+
+// instructionsOf returns the inline assembly that a kernel can reach, and the intrinsics.
+func instructionsOf(l *launch.Launch) (assembly, intrinsics []string) {
+	used := l.Module.Reachable(l.Kernel)
+	for in := range l.Module.Instrs() {
+		if in.Op != ir.Call || !used[in.Block.Func.Name] {
+			continue
+		}
+		if callee, isConstant := in.Operand(0).(*ir.Const); isConstant && callee.Kind == ir.AsmConst {
+			text, _ := callee.Assembly()
+			assembly = append(assembly, text)
+		} else if strings.HasPrefix(in.Callee(), "llvm.") {
+			intrinsics = append(intrinsics, in.Callee())
+		}
+	}
+	return assembly, intrinsics
+}
+
+// processorOf is the kernel's target-cpu, with the suffix that its instructions need. Triton tells that only to its back end.
+func processorOf(l *launch.Launch, arch string) string {
+	cpu := l.Target().CPU
+	if apiOf(l.Module) != driver.CUDA || cpu != smNumber.FindString(cpu) {
+		return cpu
+	}
+	text := strings.Join(slices.Concat(instructionsOf(l)), "\n")
+	switch {
+	case strings.Contains(text, "wgmma."):
+		return "sm_90a"
+	case strings.Contains(text, "tcgen05.") && cpu == "" && !Runs(arch, "sm_100f"):
+		return "sm_100a"
+	case strings.Contains(text, "tcgen05."), strings.Contains(text, "setmaxnreg."):
+		return cmp.Or(cpu, arch) + "a"
+	}
+	return cpu
 }
 
 func isGeneric(cpu string) bool { return strings.HasSuffix(cpu, "-generic") }
@@ -94,14 +131,20 @@ func oldestPTX(cpu string) int {
 // nvptxFlags has llc write PTX that both the processor and the driver take.
 func nvptxFlags(l *launch.Launch, info driver.Info) []string {
 	const portable = "sm_90" // which every llc from 16 on knows, and every later GPU runs
-	cpu := l.Target().CPU
+	cpu := processorOf(l, info.Arch)
 	if cpu == "" && Runs(info.Arch, portable) {
 		cpu = portable
 	}
 	cpu = cmp.Or(cpu, info.Arch)
-	wanted := min(numberIn(ptxFeature, l.Target().Features), newestPTX(info.Version))
-	// llc takes the newer of the two that it knows.
-	return []string{"-mcpu=" + cpu, fmt.Sprintf("-mattr=+ptx%d,+ptx%d", oldestPTX(cpu), max(oldestPTX(cpu), wanted))}
+	wanted := numberIn(ptxFeature, l.Target().Features)
+	if assembly, _ := instructionsOf(l); wanted == 0 && assembly != nil { // whose needs llc does not know
+		wanted = newestPTX(info.Version)
+	}
+	features := fmt.Sprint("-mattr=+ptx", oldestPTX(cpu))
+	for version := oldestPTX(cpu) + 1; version <= min(wanted, newestPTX(info.Version)); version++ {
+		features += fmt.Sprint(",+ptx", version) // llc takes the newest that it knows
+	}
+	return []string{"-mcpu=" + cpu, features}
 }
 
 // amdgpuFlags also returns the module, which for an older ROCm asks for code object V5. V6 adds only generic targets.

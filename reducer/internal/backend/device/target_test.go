@@ -62,6 +62,18 @@ func TestCodeSuitsTheGPUAndItsDriver(t *testing.T) {
 	wantError(t, b, emptyKernel(t, driver.CUDA, `"target-cpu"="sm_100"`, ""), "llc is too old")
 }
 
+func TestInstructionsOfOneArchitectureGoOnlyToIt(t *testing.T) {
+	m := newMachine(t)
+	l := kernelOf(t, driver.CUDA, `() {
+  call void asm sideeffect "wgmma.fence.sync.aligned;", ""()
+  ret void
+}`)
+	l.Block[0] = 128
+	wantKind(t, m.open(driver.CUDA, options(time.Minute)), l, "")
+	m.nvidia(100, 12090)
+	wantError(t, m.open(driver.CUDA, options(time.Minute)), l, "compiled for sm_90a")
+}
+
 func TestCodeObjectsSuitROCm(t *testing.T) {
 	m := newMachine(t)
 	m.amd("gfx942", 62)
@@ -141,7 +153,7 @@ declare double @cbrt(double)`)
 		wantKind(t, m.open(api, options(time.Minute)), l, "")
 
 		t.Setenv("CUDA_PATH", "")
-		if _, err := device.MathLibrary(api, "", 32); err != nil {
+		if _, err := device.MathLibrary(api, "gfx90a", 64); err != nil {
 			wantError(t, m.open(api, options(time.Minute)), l, "calls cbrt, and NVIDIA's libdevice.10.bc was not found")
 		}
 	})

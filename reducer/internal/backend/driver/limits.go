@@ -3,8 +3,11 @@ package driver
 // Values of CUlimit and of hipLimit_t.
 const stackLimit, heapLimit = 0, 2
 
-// DefaultStackBytes and DefaultHeapBytes are what a program has that sets no limit.
-const DefaultStackBytes, DefaultHeapBytes = 1 << 10, 8 << 20
+// What a program has that sets no limit.
+const (
+	DefaultStackBytes = 1 << 10
+	DefaultHeapBytes  = 8 << 20
+)
 
 var largestStack = map[API]uint64{CUDA: 512 << 10, HIP: 128<<10 - 16}
 

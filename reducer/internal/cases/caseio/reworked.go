@@ -39,19 +39,10 @@ func (r *recording) readReworkedSnapshot(ctx context.Context) (*snapshot, error)
 	c := &cursor{file: s.after}
 	switch {
 	case c.magic(outputDiffMagic):
-		inputSize, outputSize := c.number(8), c.number(8)
-		var patches []launch.Patch
-		for c.more() {
-			// Memory that was allocated while the kernel ran is no part of the launch.
-			if patch := c.patch(outputSize); len(patch.Bytes) > 0 && patch.Offset < before.Size() {
-				patch.Bytes = patch.Bytes[:min(uint64(len(patch.Bytes)), before.Size()-patch.Offset)]
-				patches = append(patches, patch)
-			}
-		}
-		if !c.finished() || inputSize != before.Size() {
+		s.after = c.diffOf(before)
+		if s.after == nil {
 			return nil, faultf(name, "is cut short or belongs to another launch; copy it again, or remove it")
 		}
-		s.after = before.Patched(patches...)
 	case c.magic(variantMagic):
 		return nil, unknownVariant(name)
 	case s.after.Size() < before.Size():
@@ -74,4 +65,34 @@ func reworkedGlobals(name string, file *launch.Bytes) ([]launch.Global, error) {
 		return nil, faultf(name, "is cut short or damaged at byte %d; copy the file again", c.at)
 	}
 	return globals, nil
+}
+
+// ReplayOutput returns the memory that LLVM's replay tool has saved, whole or as
+// a diff against its input. It is nil if the file is neither.
+func ReplayOutput(input, file *launch.Bytes) *launch.Bytes {
+	c := &cursor{file: file}
+	switch {
+	case c.magic(outputDiffMagic):
+		return c.diffOf(input)
+	case c.magic(variantMagic), file.Size() < input.Size():
+		return nil
+	}
+	return file
+}
+
+// diffOf reads what follows outputDiffMagic. It returns nil if that is cut short, or of another input.
+func (c *cursor) diffOf(before *launch.Bytes) *launch.Bytes {
+	inputSize, outputSize := c.number(8), c.number(8)
+	var patches []launch.Patch
+	for c.more() {
+		// Memory that was allocated while the kernel ran is no part of the launch.
+		if patch := c.patch(outputSize); len(patch.Bytes) > 0 && patch.Offset < before.Size() {
+			patch.Bytes = patch.Bytes[:min(uint64(len(patch.Bytes)), before.Size()-patch.Offset)]
+			patches = append(patches, patch)
+		}
+	}
+	if !c.finished() || inputSize != before.Size() {
+		return nil
+	}
+	return before.Patched(patches...)
 }

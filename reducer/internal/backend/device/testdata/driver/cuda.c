@@ -9,7 +9,7 @@ enum { KIB = 1 << 10, GRANULE = 2 << 20 };
 static bool has_context;
 #define IN_CONTEXT(status) (has_context ? (status) : CUDA_ERROR_INVALID_CONTEXT)
 
-CUresult cuInit(unsigned flags) { return flags ? INVALID_VALUE : start(GRANULE); }
+CUresult cuInit(unsigned flags) { return flags ? INVALID_VALUE : start("NVIDIA", GRANULE); }
 
 CUresult cuDriverGetVersion(int *version) {
   *version = setting("STAND_IN_CUDA");

@@ -17,7 +17,7 @@ typedef struct {
 
 static int rocm(void) { return setting("STAND_IN_ROCM"); }
 
-hipError_t hipInit(unsigned flags) { return flags ? INVALID_VALUE : start(rocm() == 60 ? 0 : 4096); }
+hipError_t hipInit(unsigned flags) { return flags ? INVALID_VALUE : start("AMD", rocm() == 60 ? 0 : 4096); }
 
 hipError_t hipRuntimeGetVersion(int *version) {
   *version = rocm() / 10 * 10000000 + rocm() % 10 * 100000 + 41134;

@@ -27,7 +27,9 @@ int setting(const char *variable) { return getenv(variable) ? atoi(getenv(variab
 static bool running;
 static size_t granule;
 
-int start(size_t unit) {
+int start(const char *vendor, size_t unit) {
+  unlink(path("vendor"));
+  note("vendor", vendor);
   note("log", "start");
   running = !trouble("no-device");
   granule = unit;
@@ -129,7 +131,7 @@ int unmap(void *address, size_t size) {
 
 // Only compute-sanitizer sees where an allocation ends.
 int allocate(void **address, size_t size) {
-  enum { UNIT = 4096 };
+  enum { UNIT = 64 << 10 };
   if (!size) return INVALID_VALUE;
   return EMULATED(cuMemAlloc_v2, U(address), setting("STAND_IN_SANITIZER") ? size : (size + UNIT - 1) / UNIT * UNIT);
 }

@@ -27,7 +27,7 @@ void note(const char *file, const char *format, ...);
 int setting(const char *variable);
 
 // Each returns a status.
-int start(size_t granule);
+int start(const char *vendor, size_t granule);
 int started(void);
 int granularity(size_t *granule);
 int reserve(void **address, size_t size, size_t align, void *wish, unsigned long long flags);
