@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -111,7 +112,7 @@ func writeSchemas(t *testing.T) string {
 		must(t, err)
 		must(t, os.WriteFile(filepath.Join(dir, strings.ToLower(kind)+".json"), encoded, 0o600))
 	}
-	for kind, group := range map[string]string{"Service": "core", "Deployment": "apps", "StatefulSet": "apps", "NetworkPolicy": "networking"} {
+	for kind, group := range map[string]string{"Namespace": "core", "Service": "core", "Ingress": "networking", "Deployment": "apps", "StatefulSet": "apps", "NetworkPolicy": "networking"} {
 		var api object
 		must(t, json.Unmarshal(read(t, testenv.Unpacked(t, "schemas/"+group+".json")), &api))
 		write(kind, object{"$ref": "#/components/schemas/io.k8s.api." + group + ".v1." + kind, "components": api["components"]})
@@ -134,7 +135,8 @@ func TestKubernetesManifests(t *testing.T) {
 		t.Errorf("kustomization.yaml lists %q of %q", kustomization.Resources, files)
 	}
 	for _, file := range kustomization.Resources {
-		wantValid(t, "kubernetes/"+file, "volumeMounts", "volumeMount", func(file string) []string {
+		field := cmp.Or(map[string]string{"namespace.yaml": "labels", "ingress.yaml": "paths"}[file], "volumeMounts")
+		wantValid(t, "kubernetes/"+file, field, strings.TrimSuffix(field, "s"), func(file string) []string {
 			return []string{kubeconform, "-strict", "-schema-location", schemas + "/{{.ResourceKind}}.json", file}
 		})
 	}

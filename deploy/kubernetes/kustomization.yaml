@@ -1,7 +1,8 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: gpu-reduce
-resources: [redis.yaml, server.yaml, runner-cpu.yaml, runner-gpu.yaml]
+resources: [namespace.yaml, redis.yaml, server.yaml, ingress.yaml, runner-cpu.yaml, runner-gpu.yaml]
 images: # build them from ../docker, and name them here
   - {name: gpu-reduce-server, newName: registry.example/gpu-reduce-server}
   - {name: gpu-reduce-runner, newName: registry.example/gpu-reduce-runner}
+  - {name: gpu-reduce-runner-nvidia, newName: registry.example/gpu-reduce-runner-nvidia}

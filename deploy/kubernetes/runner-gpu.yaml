@@ -19,12 +19,13 @@ spec:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       containers:
         - name: runner
-          image: gpu-reduce-runner
+          image: gpu-reduce-runner-nvidia
           envFrom:
             - secretRef: {name: gpu-reduce-queue}
           env:
             - {name: GPU_REDUCE_CORES, value: "4"}
             - {name: GPU_REDUCE_GPU, value: only}
+            - {name: GPU_REDUCE_CHECK_GPU, value: "true"}
             - {name: GPU_REDUCE_LABELS, value: sm_90}
           resources:
             requests: {cpu: "4", memory: 14Gi}

@@ -1,4 +1,4 @@
-# Needs the secrets that docs/operating.md lists, and an Ingress with TLS before the Service.
+# Needs the secrets that docs/operating.md lists.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
