@@ -36,7 +36,7 @@ func TestALateFailureOnAGPUIsSavedByASecondRun(t *testing.T) {
 
 	s, output = run(t, record.Options{}, app, mark, "always")
 	wantIn(t, output, "launch 6, of `mark`", "running the program again")
-	if l := onlyCase(t, s); l.Args[1].Bits != 100<<20 || l.Buffers[0].Data.Read(5, 1)[0] != 1 {
+	if l := onlyCase(t, s); l.Args[1].Bits != 100<<20 || l.Buffers[0].Data.Read(5, 1)[0] != 1 || l.StackBytes != 4096 {
 		t.Errorf("got %+v", l)
 	}
 	_, err = device.Close()

@@ -58,6 +58,15 @@ func TestTritonLaunchesOnTheDevice(t *testing.T) {
 	}
 }
 
+func TestACooperativeLaunchMustFitTheGPU(t *testing.T) {
+	b := newMachine(t).open(driver.CUDA, options(time.Minute))
+	for blocks, want := range map[uint32]string{2: "", 100_000: "launch-limit"} {
+		l := emptyKernel(t, driver.CUDA, "", "")
+		l.Grid[0], l.Cooperative = blocks, true
+		wantKind(t, b, l, want)
+	}
+}
+
 func TestClusters(t *testing.T) {
 	m := newMachine(t)
 	l := kernelOf(t, driver.CUDA, `(ptr %out) {
