@@ -19,6 +19,7 @@ const (
 	sharesPerJob  = 16
 	// maxShareBytes bounds the pages that all unmerged shares have copied.
 	maxShareBytes = 1 << 30
+	largeBuffers  = 256 << 20
 )
 
 // A share is a range of blocks, and once done is closed what became of them.
@@ -48,7 +49,8 @@ func (r *runner) attempt(ctx context.Context, o *outcome) {
 		return
 	}
 	smallest := minShareSteps/(o.steps+1) + 1
-	if r.opts.Jobs > 1 && r.opts.Observer == nil && !r.plan.ordered && !o.core.needsOrder && r.blocks > 2*smallest {
+	savesMemory := r.opts.VerdictOnly && r.launch.BufferBytes() >= largeBuffers // as a merged share's pages are dropped
+	if (r.opts.Jobs > 1 || savesMemory) && r.opts.Observer == nil && !r.plan.ordered && !o.core.needsOrder && r.blocks > 2*smallest {
 		r.runShares(ctx, o, smallest)
 	} else {
 		o.runBlocks(ctx, 1, r.blocks, r.progress)

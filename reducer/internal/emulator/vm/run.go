@@ -191,6 +191,7 @@ func catch(f func()) (unknown *UnknownError) {
 func Run(ctx context.Context, l *launch.Launch, target *Target, opts Options) (*Result, error) {
 	opts.MaxSteps = min(cmp.Or(opts.MaxSteps, DefaultMaxSteps), maxSteps)
 	opts.VerdictOnly = opts.VerdictOnly && !slices.ContainsFunc(l.Buffers, func(b launch.Buffer) bool { return b.Expect != nil })
+	opts.Jobs = max(opts.Jobs, 1)
 	opts.Vectors = min(cmp.Or(opts.Vectors, simd.Widest), simd.Widest)
 	opts.Tolerance = cmp.Or(opts.Tolerance, l.Tolerance)
 	r := &runner{launch: l, target: target, opts: opts, blocks: blockCount(l, opts)}
