@@ -69,6 +69,8 @@ func (h *pageHistory) addFootprint(i uint64, f *footprint) {
 func (h *pageHistory) footprints(kind accessKind) []uint64 {
 	if h.earlier[kind] == nil {
 		h.earlier[kind] = make([]uint64, len(h.lines)*lineSize/64)
+		// Memory that is new to the process faults twice if it is read first, and the second fault stalls every job.
+		clear(h.earlier[kind])
 	}
 	return h.earlier[kind]
 }
