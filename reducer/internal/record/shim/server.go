@@ -3,11 +3,12 @@ package shim
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"net"
 	"slices"
 	"sync"
+
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/socket"
 )
 
 // A Request is one call of the program.
@@ -80,51 +81,29 @@ func (p *Process) ReadAt(data []byte, address int64) (int, error) {
 
 // A Server answers the libraries of any number of processes.
 type Server struct {
-	listener net.Listener
-	kind     *Kind
-	start    func(*Process) Session
-	stop     context.CancelFunc
-	serving  sync.WaitGroup
-	files    fileCache
+	*socket.Server
+	kind  *Kind
+	start func(context.Context, *Process) Session
+	files fileCache
 
 	mu        sync.Mutex
 	processes map[uint64]*Process
 }
 
 // Listen starts a server for libraries of one kind. Start is called for each new process.
-func Listen(ctx context.Context, socket string, kind *Kind, start func(context.Context, *Process) Session) (*Server, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket)
+func Listen(ctx context.Context, path string, kind *Kind, start func(context.Context, *Process) Session) (*Server, error) {
+	s := &Server{kind: kind, start: start, processes: map[uint64]*Process{}}
+	var err error
+	s.Server, err = socket.Listen(ctx, path, s.serve)
 	if err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder with a short path", err)
+		return nil, err
 	}
-	s := &Server{listener: listener, kind: kind, processes: map[uint64]*Process{}}
-	ctx, s.stop = context.WithCancel(ctx)
-	s.start = func(p *Process) Session { return start(ctx, p) }
-	s.serving.Go(func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			s.serving.Go(func() {
-				closeConn := func() { _ = conn.Close() }
-				defer closeConn()
-				defer context.AfterFunc(ctx, closeConn)()
-				s.serve(newThread(conn))
-			})
-		}
-	})
 	return s, nil
 }
 
-// Close ends the connections of the processes that are still there.
-func (s *Server) Close() {
-	_ = s.listener.Close()
-	s.stop()
-	s.serving.Wait()
-}
-
-func (s *Server) serve(t *Thread) {
+func (s *Server) serve(ctx context.Context, conn net.Conn) {
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	t := newThread(conn)
 	hello, payload, err := t.next()
 	symbols := decodeAddresses(payload)
 	if err != nil || hello.Operation != opHello || len(symbols) != len(hostSymbols) {
@@ -135,7 +114,7 @@ func (s *Server) serve(t *Thread) {
 	defer s.leave(id)
 	t.lock()
 	if t.Process.session == nil {
-		s.begin(t.Process, parent)
+		s.begin(ctx, t.Process, parent)
 	}
 	t.answer = t.Process.session.Attach(t)
 	t.unlock()
@@ -156,12 +135,12 @@ func (s *Server) join(id uint64, symbols []Address) *Process {
 }
 
 // begin gives a process its session. A forked child has all that its parent had loaded.
-func (s *Server) begin(p *Process, parentID uint64) {
+func (s *Server) begin(ctx context.Context, p *Process, parentID uint64) {
 	s.mu.Lock()
 	parent := s.processes[parentID]
 	s.mu.Unlock()
 	if parent == nil {
-		p.session = s.start(p)
+		p.session = s.start(ctx, p)
 		return
 	}
 	parent.mu.Lock()

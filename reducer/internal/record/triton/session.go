@@ -34,7 +34,6 @@ type kernel struct {
 }
 
 func (s *Server) serve(ctx context.Context, conn net.Conn) {
-	defer func() { _ = conn.Close() }()
 	// A process that has ended may have left its last word unread.
 	const grace = 200 * time.Millisecond
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(grace)) })()

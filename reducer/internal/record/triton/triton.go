@@ -8,7 +8,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/keeper"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/record/socket"
 )
 
 //go:embed hook/*.py hook/gpu_reduce_hook/*.py
@@ -36,12 +36,10 @@ func CheckArch(arch string) error {
 
 // A Server answers the hooks of any number of processes.
 type Server struct {
-	keeper   *keeper.Keeper
-	dir      string
-	listener net.Listener
-	stop     context.CancelFunc
-	serving  sync.WaitGroup
-	pids     sync.Map
+	*socket.Server
+	keeper *keeper.Keeper
+	dir    string
+	pids   sync.Map
 }
 
 // Listen puts the hook and a socket into a new folder.
@@ -53,21 +51,11 @@ func Listen(ctx context.Context, dir string, k *keeper.Keeper) (*Server, error) 
 	if err != nil {
 		return nil, err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", filepath.Join(dir, "s"))
+	s := &Server{keeper: k, dir: dir}
+	s.Server, err = socket.Listen(ctx, filepath.Join(dir, "s"), s.serve)
 	if err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder with a short path", err)
+		return nil, err
 	}
-	s := &Server{keeper: k, dir: dir, listener: listener}
-	ctx, s.stop = context.WithCancel(ctx)
-	s.serving.Go(func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			s.serving.Go(func() { s.serve(ctx, conn) })
-		}
-	})
 	return s, nil
 }
 
@@ -78,7 +66,7 @@ func (s *Server) Environment(arch string) []string {
 	}
 	return []string{
 		"PYTHONPATH=" + strings.TrimSuffix(s.dir+":"+os.Getenv("PYTHONPATH"), ":"),
-		"GPU_REDUCE_TRITON=" + s.listener.Addr().String(), "GPU_REDUCE_TRITON_ARCH=" + arch,
+		"GPU_REDUCE_TRITON=" + s.Path(), "GPU_REDUCE_TRITON_ARCH=" + arch,
 		"TRITON_DISABLE_LINE_INFO=0",
 		"TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER=0", // which would go round the hook
 	}
@@ -88,11 +76,4 @@ func (s *Server) Environment(arch string) []string {
 func (s *Server) Records(pid int) bool {
 	_, known := s.pids.Load(pid)
 	return known
-}
-
-// Close ends the connections of the processes that are still there.
-func (s *Server) Close() {
-	_ = s.listener.Close()
-	s.stop()
-	s.serving.Wait()
 }
