@@ -60,7 +60,7 @@ func Element(l *launch.Launch, sources source.Set, span launch.Span) string {
 	if view := l.ViewOf(nil, span.Buffer, int64(span.Offset)); view != nil {
 		return prose.Code(view.Subscript(int64(span.Offset)))
 	}
-	if span.Size > 0 && span.Offset%span.Size == 0 && elementType(l, sources, failure.Object{Storage: failure.Buffer, Symbol: span.Buffer}, span.Size) != "" {
+	if span.Size > 0 && span.Offset%span.Size == 0 && elementType(l, sources, failure.BufferNamed(span.Buffer), span.Size) != "" {
 		return prose.Code(fmt.Sprintf("%s[%d]", l.Label(span.Buffer), span.Offset/span.Size))
 	}
 	return fmt.Sprintf("byte %s of %s", prose.Number(span.Offset), prose.Code(l.Label(span.Buffer)))

@@ -31,7 +31,7 @@ func sourceTypesOf(original *launch.Launch) sourceTypes {
 		if param.Attrs.ByValue() != nil {
 			types[failure.Object{Storage: failure.Parameter, Origin: param.Origin}] = t
 		} else if arg.Kind == launch.BufferArg && arg.Offset == 0 && t.Field("tag").Text == "DW_TAG_pointer_type" {
-			types[failure.Object{Storage: failure.Buffer, Symbol: arg.Buffer}] = t.Ref("baseType")
+			types[failure.BufferNamed(arg.Buffer)] = t.Ref("baseType")
 		}
 	}
 	return types

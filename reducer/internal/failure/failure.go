@@ -44,6 +44,9 @@ type Object struct {
 	Origin  ir.Origin // of the alloca, the parameter or the call of malloc
 }
 
+// BufferNamed returns the object that a launch's buffer is.
+func BufferNamed(name string) Object { return Object{Storage: Buffer, Symbol: name} }
+
 // A Failure is one thread's fault, or a launch's wrong result.
 type Failure struct {
 	Kind   Kind

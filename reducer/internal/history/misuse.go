@@ -44,7 +44,7 @@ func onHost(kind failure.Kind, format string, args ...any) *failure.Failure {
 }
 
 func about(f *failure.Failure, span *launch.Span, access failure.Access) *failure.Failure {
-	f.Object, f.ObjectName = failure.Object{Storage: failure.Buffer, Symbol: span.Buffer}, span.Buffer
+	f.Object, f.ObjectName = failure.BufferNamed(span.Buffer), span.Buffer
 	f.Access, f.Offset, f.Size = access, int64(span.Offset), span.Size
 	return f
 }

@@ -14,10 +14,6 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace/cause"
 )
 
-func bufferNamed(name string) failure.Object {
-	return failure.Object{Storage: failure.Buffer, Symbol: name}
-}
-
 // SliceOf traces the blocks of a failure, and returns what led to it there, or nil.
 func SliceOf(ctx context.Context, l *launch.Launch, f *failure.Failure) *cause.Slice {
 	only := []launch.Dim{f.Block}
@@ -76,7 +72,7 @@ type storeWatcher struct {
 func (w *storeWatcher) Restart() { w.last = nil }
 
 func (w *storeWatcher) Access(a *emulator.WarpAccess) {
-	if a.Kind != failure.Write || a.Object != bufferNamed(w.span.Buffer) {
+	if a.Kind != failure.Write || a.Object != failure.BufferNamed(w.span.Buffer) {
 		return
 	}
 	for i, address := range a.Addresses {
@@ -105,7 +101,7 @@ func Feed(ctx context.Context, h launch.History, last *launch.Launch, jobs int) 
 		if err != nil || result.Failure() != nil {
 			return nil, err
 		}
-		return func(buffer string) *launch.Bytes { return result.Contents(bufferNamed(buffer)) }, nil
+		return func(buffer string) *launch.Bytes { return result.Contents(failure.BufferNamed(buffer)) }, nil
 	})
 }
 

@@ -79,7 +79,7 @@ func skipCarriers(h launch.History, take *launch.Take, value []byte) {
 
 // stillGiving returns the smallest launch that is seen to leave a value in a span.
 func (r *reduction) stillGiving(ctx context.Context, l *launch.Launch, span launch.Span, value []byte) *launch.Launch {
-	object := failure.Object{Storage: failure.Buffer, Symbol: span.Buffer}
+	object := failure.BufferNamed(span.Buffer)
 	opts := emulator.Options{Jobs: r.task.Jobs, Suspects: true}
 	gives := func(l *launch.Launch) *emulator.Result {
 		r.runs++

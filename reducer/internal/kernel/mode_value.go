@@ -43,7 +43,7 @@ func (s Settings) findValue(ctx context.Context, t *task.Task) (task.Bug, error)
 	if i < 0 {
 		return nil, fmt.Errorf("--property value: the launch has no buffer %s; it has %s", prose.Code(asked.buffer), prose.Quote(strings.Join(labels, ", "), 400))
 	}
-	stores := &storeSize{object: failure.Object{Storage: failure.Buffer, Symbol: l.Buffers[i].Name}, layout: l.Module.Layout()}
+	stores := &storeSize{object: failure.BufferNamed(l.Buffers[i].Name), layout: l.Module.Layout()}
 	run, err := emulator.Run(ctx, l, emulator.Options{Accesses: stores})
 	switch {
 	case err != nil:
@@ -68,7 +68,7 @@ func (s Settings) findValue(ctx context.Context, t *task.Task) (task.Bug, error)
 
 // faultOfValue makes a launch that passes expect anything but what it leaves in a span.
 func faultOfValue(s Settings, t *task.Task, l *launch.Launch, run *emulator.Result, span launch.Span) *fault {
-	object := failure.Object{Storage: failure.Buffer, Symbol: span.Buffer}
+	object := failure.BufferNamed(span.Buffer)
 	other := slices.Clone(run.Contents(object).Read(span.Offset, span.Size))
 	for i := range other {
 		other[i] = ^other[i]

@@ -38,7 +38,7 @@ func (r *reduction) failingBlocks(ctx context.Context) (*candidate.Candidate, er
 		return nil, err
 	}
 	for i, b := range l.Buffers {
-		l.Buffers[i].Data = before.Contents(failure.Object{Storage: failure.Buffer, Symbol: b.Name})
+		l.Buffers[i].Data = before.Contents(failure.BufferNamed(b.Name))
 	}
 	l.Globals = slices.Clone(l.Globals)
 	for _, g := range l.Module.Globals {

@@ -39,7 +39,7 @@ func (w *writer) main(kernel string, t *trace.Trace) string {
 		w.taken[v.text] = true
 	}
 	for _, b := range l.Buffers {
-		s.allocate(failure.Object{Storage: failure.Buffer, Symbol: b.Name}, l.Label(b.Name), b.Data, b.State)
+		s.allocate(failure.BufferNamed(b.Name), l.Label(b.Name), b.Data, b.State)
 	}
 	var args []string
 	for i, p := range l.Func().Params {
@@ -52,7 +52,7 @@ func (w *writer) main(kernel string, t *trace.Trace) string {
 	}
 	for _, b := range l.Buffers {
 		if b.State == launch.Freed {
-			s.say("@Free(%s);", s.starts[failure.Object{Storage: failure.Buffer, Symbol: b.Name}])
+			s.say("@Free(%s);", s.starts[failure.BufferNamed(b.Name)])
 		}
 	}
 	configuration := extent(l.Grid) + ", " + extent(l.Block)
@@ -98,7 +98,7 @@ func (s *setUp) argument(p *ir.Param, arg launch.Arg) string {
 	declared := s.values[p]
 	switch {
 	case arg.Kind == launch.BufferArg:
-		return s.address(failure.Object{Storage: failure.Buffer, Symbol: arg.Buffer}, arg.Offset).as(declared.typ).text
+		return s.address(failure.BufferNamed(arg.Buffer), arg.Offset).as(declared.typ).text
 	case p.Attrs.ByValue() != nil:
 		object := failure.Object{Storage: failure.Parameter, Origin: p.Origin}
 		s.allocate(object, declared.text, launch.BytesOf(arg.Bytes), launch.Live)
@@ -122,7 +122,7 @@ func (s *setUp) address(object failure.Object, offset int64) expression {
 func (s *setUp) number(t *ir.Type, bits uint64) expression {
 	for _, b := range s.launch.Buffers {
 		if b.Address != 0 && s.layout.Size(t) == 8 && bits-b.Address <= b.Data.Size() {
-			return s.address(failure.Object{Storage: failure.Buffer, Symbol: b.Name}, int64(bits-b.Address)).as(s.typeOf(t))
+			return s.address(failure.BufferNamed(b.Name), int64(bits-b.Address)).as(s.typeOf(t))
 		}
 	}
 	return s.literal(t, bits)

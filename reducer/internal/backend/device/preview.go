@@ -106,7 +106,7 @@ func (p *preview) sameWhenMoved(ctx context.Context, layout driver.Layout) bool 
 		if b.State != launch.Live {
 			return false
 		}
-		object := failure.Object{Storage: failure.Buffer, Symbol: b.Name}
+		object := failure.BufferNamed(b.Name)
 		_, differ := back.Contents(run.Contents(object)).FirstDifference(p.run.Contents(object))
 		return differ
 	})

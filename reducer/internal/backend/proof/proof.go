@@ -55,7 +55,7 @@ func (f family) run(ctx context.Context, api driver.API, cpu string, gpu *device
 	want, got := emulated.Failure(), outcome.Symptom
 	switch {
 	case want == nil && got == nil:
-		result.Differences = f.differences(l, outcome.Buffers[outputs], emulated.Contents(failure.Object{Storage: failure.Buffer, Symbol: outputs}))
+		result.Differences = f.differences(l, outcome.Buffers[outputs], emulated.Contents(failure.BufferNamed(outputs)))
 	case want == nil:
 		result.Differences = []string{fmt.Sprintf("the device says %q, and the emulator finds nothing", got.Message)}
 	case got == nil && !gpu.Guards():

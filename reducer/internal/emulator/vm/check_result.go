@@ -57,7 +57,7 @@ func (r *Result) compare(l *launch.Launch, t launch.Tolerance) {
 			continue
 		}
 		r.Compared++
-		obj := r.object(failure.Object{Storage: failure.Buffer, Symbol: b.Name})
+		obj := r.object(failure.BufferNamed(b.Name))
 		got := obj.contents()
 		offset, differ := firstDifference(t, r.floatsOf(b), got, b.Expect)
 		if !differ {
@@ -100,7 +100,7 @@ func (r *Result) floatsOf(b launch.Buffer) *arith.Format {
 			return floatTypes[arg.DType]
 		}
 	}
-	return r.object(failure.Object{Storage: failure.Buffer, Symbol: b.Name}).floats
+	return r.object(failure.BufferNamed(b.Name)).floats
 }
 
 // FirstDifference holds what another machine left in a buffer against its

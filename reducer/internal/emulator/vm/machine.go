@@ -150,7 +150,7 @@ func (m *machine) placeBuffers() map[string]*object {
 	for _, fixed := range []bool{true, false} {
 		for _, b := range m.launch.Buffers {
 			if (b.Address != 0) == fixed {
-				obj := m.place(failure.Object{Storage: failure.Buffer, Symbol: b.Name}, b.Data, b.Address)
+				obj := m.place(failure.BufferNamed(b.Name), b.Data, b.Address)
 				buffers[b.Name], obj.state, obj.name = obj, b.State, m.launch.Label(b.Name)
 				if b.State != launch.Live {
 					obj.live = 0

@@ -58,10 +58,6 @@ func (k *knowledge) uses() map[failure.Object]use {
 	return uses
 }
 
-func bufferObject(name string) failure.Object {
-	return failure.Object{Storage: failure.Buffer, Symbol: name}
-}
-
 // planBuffers removes the buffers that no thread touches and no argument names, and
 // the addresses that hold variables in the module.
 func planBuffers(best *candidate.Candidate) plan {
@@ -69,10 +65,10 @@ func planBuffers(best *candidate.Candidate) plan {
 	uses := k.uses()
 	var edits []edit
 	for _, b := range best.Launch.Buffers {
-		_, touched := uses[bufferObject(b.Name)]
+		_, touched := uses[failure.BufferNamed(b.Name)]
 		named := slices.ContainsFunc(best.Launch.Args, func(a launch.Arg) bool { return a.Kind == launch.BufferArg && a.Buffer == b.Name })
 		mayBePointedTo := k.isBlind() && b.Address != 0 && len(best.Launch.Args) > 0
-		if !touched && !named && !mayBePointedTo && bufferObject(b.Name) != k.faulty {
+		if !touched && !named && !mayBePointedTo && failure.BufferNamed(b.Name) != k.faulty {
 			edits = append(edits, func(e *editor) {
 				e.Launch.Buffers = slices.DeleteFunc(e.Launch.Buffers, func(other launch.Buffer) bool { return other.Name == b.Name })
 				e.Launch.Textures = slices.DeleteFunc(e.Launch.Textures, func(t launch.Texture) bool { return t.Buffer == b.Name })
@@ -103,7 +99,7 @@ func planBytes(best *candidate.Candidate) plan {
 	}
 	var edits []edit
 	for i, b := range l.Buffers {
-		data := onlyRead(b.Data, bufferObject(b.Name))
+		data := onlyRead(b.Data, failure.BufferNamed(b.Name))
 		if _, differs := data.FirstDifference(b.Data); differs { // each edit may cost a candidate
 			edits = append(edits, func(e *editor) { e.Launch.Buffers[i].Data = data })
 		}
@@ -131,8 +127,8 @@ func planExtents(best *candidate.Candidate) plan {
 	uses := k.uses()
 	edits := []edit{func(e *editor) { e.Launch.SharedBytes = 0 }}
 	for i, b := range best.Launch.Buffers {
-		end := max(uses[bufferObject(b.Name)].end, 1)
-		if !k.isBlind() && end < b.Data.Size() && bufferObject(b.Name) != k.faulty {
+		end := max(uses[failure.BufferNamed(b.Name)].end, 1)
+		if !k.isBlind() && end < b.Data.Size() && failure.BufferNamed(b.Name) != k.faulty {
 			data := b.Data.Truncated(end)
 			edits = append(edits, func(e *editor) { e.Launch.Buffers[i].Data = data })
 		}

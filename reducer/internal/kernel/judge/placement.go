@@ -69,10 +69,6 @@ func sameFindings(c *candidate.Candidate, a, b *emulator.Result) bool {
 }
 
 func sameContents(buffer string, a, b *emulator.Result) bool {
-	_, differ := a.Contents(bufferObject(buffer)).FirstDifference(b.Contents(bufferObject(buffer)))
+	_, differ := a.Contents(failure.BufferNamed(buffer)).FirstDifference(b.Contents(failure.BufferNamed(buffer)))
 	return !differ
-}
-
-func bufferObject(name string) failure.Object {
-	return failure.Object{Storage: failure.Buffer, Symbol: name}
 }

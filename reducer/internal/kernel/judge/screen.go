@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/kernel/candidate"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace"
@@ -61,7 +62,7 @@ func (s *Screen) Runnable(ctx context.Context, c *candidate.Candidate) (*launch.
 		if !slices.Contains(s.expected, b.Name) || run.Failure() != nil {
 			continue
 		}
-		l.Buffers[i].Expect = run.Contents(bufferObject(b.Name))
+		l.Buffers[i].Expect = run.Contents(failure.BufferNamed(b.Name))
 		if s.copiesUnwritten(l.Buffers[i]) {
 			return nil, differs(2, "%s gets bytes that nothing has written", b.Name)
 		}
@@ -77,7 +78,7 @@ func (s *Screen) copiesUnwritten(b launch.Buffer) bool {
 	if got == nil {
 		return false
 	}
-	excuses := []*launch.Bytes{b.Data.Mask(), s.original.Contents(bufferObject(b.Name)).Mask()}
+	excuses := []*launch.Bytes{b.Data.Mask(), s.original.Contents(failure.BufferNamed(b.Name)).Mask()}
 	for page := range got.Pages() {
 		for at, mark := range got.Page(page) {
 			excused := func(mask *launch.Bytes) bool {

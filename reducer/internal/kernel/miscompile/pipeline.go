@@ -104,7 +104,7 @@ func WithExpected(l *launch.Launch, run *emulator.Result) *launch.Launch {
 	c := new(*l)
 	c.Buffers = slices.Clone(l.Buffers)
 	for i, b := range c.Buffers {
-		c.Buffers[i].Expect = run.Contents(failure.Object{Storage: failure.Buffer, Symbol: b.Name})
+		c.Buffers[i].Expect = run.Contents(failure.BufferNamed(b.Name))
 		// In a buffer that starts unwritten, a store of unwritten bytes would not show.
 		c.Buffers[i].Data = b.Data.Marked(nil)
 	}

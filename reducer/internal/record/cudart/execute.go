@@ -94,7 +94,7 @@ func (t *thread) usesOf(l *launch.Launch, result *emulator.Result) (uses []journ
 		note(g.Address, variableNamed(g.Name), g.Data)
 	}
 	for _, b := range l.Buffers {
-		note(b.Address, failure.Object{Storage: failure.Buffer, Symbol: b.Name}, b.Data)
+		note(b.Address, failure.BufferNamed(b.Name), b.Data)
 	}
 	return uses
 }
@@ -168,7 +168,7 @@ func (t *thread) adopt(l *launch.Launch, result *emulator.Result, d *device) {
 			t.release(a)
 			continue
 		}
-		t.update(a, b.Data, result.Contents(failure.Object{Storage: failure.Buffer, Symbol: b.Name}))
+		t.update(a, b.Data, result.Contents(failure.BufferNamed(b.Name)))
 	}
 	for _, b := range result.Allocated() {
 		a := &resident.Allocation{Address: address(b.Address), Size: b.Data.Size(), Kind: resident.Heap, Device: d.ordinal, Data: b.Data}

@@ -89,7 +89,7 @@ func differences(address uint64, before, after *launch.Bytes) (changed launch.Ra
 func (m *memory) adopt(op *journal.Op, result *emulator.Result) (patches []launch.Patch) {
 	var latest []*resident.Allocation
 	for _, b := range op.Run.Snapshot.Buffers {
-		object := failure.Object{Storage: failure.Buffer, Symbol: b.Name}
+		object := failure.BufferNamed(b.Name)
 		read, written := result.Touched(object)
 		if read { // which keeps its contents in a history
 			op.Uses = append(op.Uses, journal.Use{Life: &journal.Life{Extent: extentOf(b)}, Access: failure.Read, Addresses: launch.Ranges{extentOf(b)}})
