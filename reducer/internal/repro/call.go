@@ -51,6 +51,10 @@ func (b *body) call(in *ir.Instr) {
 		b.shuffle(in, name, in.Arg(0), in.Arg(1), in.Arg(2), in.Arg(3))
 	case strings.HasPrefix(name, "llvm.memcpy."), strings.HasPrefix(name, "llvm.memset."):
 		b.say("%s(%s, %s, %s);", name[len("llvm."):][:len("memcpy")], b.value(in.Arg(0)).text, b.value(in.Arg(1)).text, b.value(in.Arg(2)).text)
+	case strings.HasPrefix(name, "llvm.fptosi.sat.i32."): // a GPU's own conversion saturates
+		b.compute(in, b.cast(ir.FPToSI, b.value(in.Arg(0)), in.Type()))
+	case strings.HasPrefix(name, "llvm.fptoui.sat.i32."):
+		b.compute(in, b.cast(ir.FPToUI, b.value(in.Arg(0)), in.Type()))
 	default:
 		b.function(in)
 	}
