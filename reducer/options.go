@@ -153,7 +153,7 @@ func (o Options) replayArguments(reduced *cases.Case) (args []string) {
 	switch {
 	case o.Interesting:
 		return append(args, "--test", o.Command[0])
-	case o.On == OnScript, len(o.Command) > 0 && reduced.Command == nil:
+	case o.On == OnScript, len(o.Command) > 0 && reduced.Command == nil, reduced.Launch != nil && o.output() != nil:
 		return slices.Concat(args, []string{"--"}, o.Command)
 	}
 	return args
