@@ -14,11 +14,11 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/vm"
 )
 
-var update = flag.Bool("update", false, "rewrite the list of builtins in docs/emulator.md")
+var update = flag.Bool("update", false, "rewrite the list of builtins in docs/builtins.md")
 
 func TestTheDocsListEveryBuiltin(t *testing.T) {
 	const (
-		path  = "../../../docs/emulator.md"
+		path  = "../../../docs/builtins.md"
 		begin = "<!-- Generated from the tables: go test ./reducer/internal/emulator -run DocsList -update -->\n"
 		end   = "<!-- End of the generated list. -->\n"
 	)
