@@ -81,6 +81,9 @@ func (t *Thread) Intern(text string) (Address, error) {
 		return address, nil
 	}
 	address, err := t.Place(append([]byte(text), 0))
+	if err == nil { // a write is only queued, and other threads must not get the address before it is made
+		_, err = t.ReadAt(make([]byte, 1), int64(address))
+	}
 	if err == nil {
 		t.Process.strings[text] = address
 	}
