@@ -108,7 +108,7 @@ func (f *Failure) InTriton() bool { return len(f.Stack) > 0 && gpu.IsPython(f.St
 
 // InOpenMP reports whether the failure is in a target region.
 func (f *Failure) InOpenMP() bool {
-	return len(f.Stack) > 0 && strings.HasPrefix(f.Stack[len(f.Stack)-1].Function, "__omp_offloading_")
+	return len(f.Stack) > 0 && gpu.IsTargetRegion(f.Stack[len(f.Stack)-1].Function)
 }
 
 // Program returns Triton's program_id, which counts clusters where there are such.

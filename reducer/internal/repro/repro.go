@@ -69,7 +69,7 @@ func Write(ctx context.Context, l *launch.Launch, kind failure.Kind, title strin
 	if !known || len(l.Textures) > 0 || l.BlocksMeet() {
 		return nil, errors.New("its target, its textures, its clusters or its cooperative launch have no source form here")
 	}
-	if strings.HasPrefix(l.Kernel, "__omp_offloading_") {
+	if gpu.IsTargetRegion(l.Kernel) {
 		d = openMP
 	}
 	t, _, err := trace.Record(ctx, l, trace.Options{})

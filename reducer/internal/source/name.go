@@ -18,6 +18,9 @@ func IsMadeUp(name string) bool { return madeUp.MatchString(name) }
 
 // Params returns those of a function as the source declares them, or nil if the ABI has split or added some.
 func (s Set) Params(f *ir.Func) []Variable {
+	if gpu.IsTargetRegion(f.Name) { // which is named after the host's function around it
+		return nil
+	}
 	subprogram := f.Attachments.Get("dbg")
 	params := s.File(subprogram.Ref("file").Str("filename")).Params(gpu.SourceName(f.Name), subprogram.Int("line"))
 	if len(params) != len(f.Params) {

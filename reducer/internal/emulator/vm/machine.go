@@ -5,7 +5,6 @@ import (
 	"hash/crc32"
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/emulator/arith"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
@@ -74,7 +73,7 @@ func newMachine(l *launch.Launch, target *Target, opts Options) *machine {
 		GiveUp("%v", err)
 	}
 	m := &machine{
-		blocks: blockCount(l, opts), openMP: strings.HasPrefix(l.Kernel, "__omp_offloading_"),
+		blocks: blockCount(l, opts), openMP: gpu.IsTargetRegion(l.Kernel),
 		triton: gpu.IsTriton(l.Func()),
 		launch: l, opts: opts, target: target, layout: l.Module.Layout(),
 		objects:   make([]*object, firstObject),

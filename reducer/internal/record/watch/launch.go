@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -112,7 +111,7 @@ func (t *thread) snapshot(s resident.Symbol, c resident.Call) (*launch.Launch, e
 // noteLimits gives a launch the stack and the heap that it has on the device. A runtime that cannot say leaves them open.
 func (t *thread) noteLimits(l *launch.Launch) {
 	const stack, heap = 0, 2
-	if gpu.MayRecurse(l.Module, l.Func()) && !strings.HasPrefix(l.Kernel, "__omp_offloading_") { // whose runtime calls through pointers
+	if gpu.MayRecurse(l.Module, l.Func()) && !gpu.IsTargetRegion(l.Kernel) { // whose runtime calls through pointers
 		l.StackBytes, _ = query[uint64](t, t.api().limit, stack)
 	}
 	if l.Module.Reachable(l.Kernel)["malloc"] {
