@@ -22,6 +22,10 @@ func (x *explainer) addMapping(ctx context.Context, e *explain.Explanation, f *f
 		e.Host = append(e.Host, explain.Hint{Role: explain.Cause, At: s.At.Location(), Text: fmt.Sprintf(format, args...)})
 	}
 	last, made := x.history.Last(), x.history.Find(launch.Allocate, f.Object.Symbol)
+	if x.isLockedInTwoTeams(f) {
+		e.Host = append(e.Host, explain.Hint{Role: explain.Cause, At: f.Place(),
+			Text: "OpenMP promises that a lock or `critical` holds within one team, and these threads are of two; `atomic` holds across teams"})
+	}
 	switch {
 	case made == nil || made.Mapping == nil:
 		if f.Kind == failure.HostPointer && f.InOpenMP() {
@@ -148,6 +152,10 @@ func (x *explainer) notCopied(made *launch.Step, f *failure.Failure) string {
 	right := map[bool]launch.MapType{true: launch.MapToFrom, false: launch.MapTo}[m.Type == launch.MapFrom]
 	return fmt.Sprintf("%s is mapped as %s, which copies nothing to the device; %s would",
 		itemOf(m, f.ObjectName), prose.Code(string(m.Type)), clause(right, &launch.Step{Mapping: m}))
+}
+
+func (x *explainer) isLockedInTwoTeams(f *failure.Failure) bool {
+	return f.Kind == failure.DataRace && f.InOpenMP() && f.Block != f.Other.Block && x.sources.File(f.Place().File).IsLocked(f.Place().Line)
 }
 
 func (x *explainer) isUpdateOfScalar(made *launch.Step, f *failure.Failure) bool {

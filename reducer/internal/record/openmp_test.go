@@ -123,6 +123,23 @@ func TestLLVMsLocksAreNotTheProgramsRace(t *testing.T) {
 	})
 }
 
+func TestALockHoldsOnlyWithinItsTeam(t *testing.T) {
+	const source = "testdata/locked_teams.c"
+	// For AMD, LLVM 22 moves the load out of the critical section.
+	for arch, names := range map[string][]string{"sm_90": {"by_critical", "by_lock"}, "gfx90a": {"by_lock"}} {
+		t.Run(arch, func(t *testing.T) {
+			t.Parallel()
+			app := filepath.Join(t.TempDir(), "app")
+			buildOpenMP22(arch)(t, source, app, "-O2", "-g")
+			for _, name := range names {
+				s, _ := run(t, record.Options{NoGPU: true}, app, name)
+				wantLaidAt(t, s, lineOf(t, source, "// "+name), "holds within one team", "`reduction(+: count)`")
+			}
+			wantClean(t, app, "by_atomic")
+		})
+	}
+}
+
 func TestAMissingDeclareTargetIsCalledThat(t *testing.T) {
 	eachOpenMPBuild(t, func(t *testing.T, compile func(string, ...string) string) {
 		dir := t.TempDir()

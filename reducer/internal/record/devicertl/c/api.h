@@ -44,10 +44,18 @@ void __kmpc_free(int, void *memory, void *) { free(memory); }
 void *__kmpc_alloc_shared(uint64_t size) { return malloc(size); }
 void __kmpc_free_shared(void *memory, uint64_t) { free(memory); }
 
+// OpenMP promises that a lock orders the threads of one team and no more, so teams that rely on one race.
 void omp_init_lock(uint32_t *lock) { *lock = 0; }
 void omp_destroy_lock(uint32_t *) {}
-int omp_test_lock(uint32_t *lock) { return __atomic_compare_exchange_n(lock, &(uint32_t){0}, 1, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED); }
-void omp_unset_lock(uint32_t *lock) { __atomic_store_n(lock, 0, __ATOMIC_RELEASE); }
+int omp_test_lock(uint32_t *lock) {
+  int is_taken = __atomic_compare_exchange_n(lock, &(uint32_t){0}, 1, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  fence_team();
+  return is_taken;
+}
+void omp_unset_lock(uint32_t *lock) {
+  fence_team();
+  __atomic_store_n(lock, 0, __ATOMIC_RELAXED);
+}
 void omp_set_lock(uint32_t *lock) {
   while (!omp_test_lock(lock)) {
   }

@@ -42,13 +42,14 @@ int __kmpc_nvptx_teams_reduce_nowait_v2(void *, void *buffer, int, uint64_t, voi
   if (TID != main_thread(SELF.spmd))
     return 0;
   struct launch_environment *launch = __kmpc_team.launch;
-  omp_set_lock(&launch->lock);
+  while (__atomic_exchange_n(&launch->lock, 1, __ATOMIC_ACQUIRE)) {
+  }
   (launch->teams_done == 0 ? put : add)(buffer, 0, list);
   int is_last = ++launch->teams_done == omp_get_num_teams();
   if (is_last) {
     take(buffer, 0, list);
     launch->teams_done = 0;
   }
-  omp_unset_lock(&launch->lock);
+  __atomic_store_n(&launch->lock, 0, __ATOMIC_RELEASE);
   return is_last;
 }

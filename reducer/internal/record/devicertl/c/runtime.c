@@ -51,6 +51,14 @@ static void meet(void) {
 #endif
 }
 
+static void fence_team(void) {
+#ifdef __NVPTX__
+  __nvvm_membar_cta(); // for NVIDIA, clang drops the scope of __scoped_atomic_thread_fence
+#else
+  __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "workgroup");
+#endif
+}
+
 // A generic kernel keeps its last warp for the main thread.
 static int workers(int spmd) { return spmd ? BLOCK : BLOCK > WARP ? BLOCK - WARP : 1; }
 static int main_thread(int spmd) { return spmd ? 0 : (BLOCK - 1) & -WARP; }
