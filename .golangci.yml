@@ -45,6 +45,7 @@ linters:
           files: ["**/reducer/internal/prose/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/internal/quote
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
         source:
@@ -290,6 +291,30 @@ linters:
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/program
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/record$
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/issue
+        suite:
+          list-mode: lax
+          files: ["**/reducer/internal/suite/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/gpu-reduce/gpu-reduce/internal/check
+            - github.com/gpu-reduce/gpu-reduce/internal/look
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/source
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/ir
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/failure
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/prose
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/cases
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/explain
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/report
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/record$
+            - github.com/gpu-reduce/gpu-reduce/reducer/internal/record/keeper
+        check:
+          list-mode: lax
+          files: ["**/internal/check/**", "**/internal/quote/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/gpu-reduce/gpu-reduce/internal/look
+            - github.com/gpu-reduce/gpu-reduce/internal/quote
         thread:
           list-mode: lax
           files: ["**/internal/thread/**", "!$test"]

@@ -20,6 +20,7 @@ type commandLine struct {
 	Reduce  reduceCommand  `cmd:"" help:"Shrink a failing case without losing its bug."`
 	Analyze analyzeCommand `cmd:"" help:"Check launch limits, and count cache lines and bank conflicts."`
 	Record  recordCommand  `cmd:"" help:"Run a program and save its failing kernel launch as a case."`
+	Check   checkCommand   `cmd:"" help:"Run a project's tests on the emulator, and reduce each distinct finding."`
 	SDK     sdkCommand     `cmd:"" name:"sdk" help:"Write headers and libraries to build CUDA and HIP programs for record --no-gpu."`
 	Pack    packCommand    `cmd:"" help:"Put a case into a zip, to attach to an issue."`
 	Print   printCommand   `cmd:"" help:"Read LLVM IR or bitcode and print it as gpu-reduce understands it."`
@@ -57,7 +58,7 @@ func run(args []string) exitStatus {
 		fmt.Fprintf(os.Stderr, "gpu-reduce: %v (see gpu-reduce --help)\n", err)
 		return exitBadInput
 	}
-	if slices.Contains([]string{"replay", "reduce", "analyze", "record", "pack"}, command.Selected().Name) {
+	if slices.Contains([]string{"replay", "reduce", "analyze", "record", "check", "pack"}, command.Selected().Name) {
 		var release context.CancelFunc
 		ctx, release = withMemoryLimit(ctx)
 		defer release()

@@ -44,12 +44,7 @@ func (c *recordCommand) Run(ctx context.Context) error {
 		Strict: c.Strict, KeepGoing: c.KeepGoing, Ignore: c.Ignore,
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}
-	var pace recordingPace
-	opts.Progress = func(p reducer.RecordProgress) {
-		if line := pace.line(time.Now(), p); line != "" {
-			say("%s", line)
-		}
-	}
+	opts.Progress = sayRecordingPace()
 	switch {
 	case len(c.Program) == 0:
 		return errors.New("no program is given; put it after --, as in: gpu-reduce record -- ./app")
@@ -69,12 +64,12 @@ func (c *recordCommand) Run(ctx context.Context) error {
 		opts.Launch = *c.Launch
 	}
 	// A report that cannot be written shows before a long run, and no earlier one is taken for this one.
-	if err := c.writeReport(nil); err != nil {
+	if err := writeReport(c.Report, nil); err != nil {
 		return err
 	}
 	summary, err := reducer.Record(ctx, c.Program, opts)
 	if summary != nil {
-		err = cmp.Or(err, c.writeReport(summary.Report.JSON()))
+		err = cmp.Or(err, writeReport(c.Report, summary.Report.JSON()))
 		sayFindings(summary)
 	}
 	if err != nil {
@@ -83,11 +78,13 @@ func (c *recordCommand) Run(ctx context.Context) error {
 	return c.conclude(summary)
 }
 
-func (c *recordCommand) writeReport(text []byte) error {
-	if c.Report == "" {
-		return nil
+func sayRecordingPace() func(reducer.RecordProgress) {
+	var pace recordingPace
+	return func(p reducer.RecordProgress) {
+		if line := pace.line(time.Now(), p); line != "" {
+			say("%s", line)
+		}
 	}
-	return os.WriteFile(c.Report, text, 0o666)
 }
 
 func say(format string, args ...any) { fmt.Fprintf(os.Stderr, "gpu-reduce: "+format+"\n", args...) }

@@ -46,3 +46,12 @@ func quoted(sentence string) []phrase {
 	}
 	return append(phrases, phrase{Text: sentence[start:]})
 }
+
+// Plain returns a report's sentence without the backticks around its names.
+func Plain(sentence string) string {
+	var text strings.Builder
+	for _, p := range quoted(sentence) {
+		text.WriteString(p.Text)
+	}
+	return text.String()
+}

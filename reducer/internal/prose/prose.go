@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/gpu-reduce/gpu-reduce/internal/quote"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 )
@@ -20,50 +20,16 @@ import (
 const maxCodeRunes = 160
 
 // Clean replaces what is not printable, and cuts the text to a number of runes.
-func Clean(text string, limit int) string {
-	runes := []rune(strings.ReplaceAll(text, "\t", "    "))
-	if len(runes) > limit {
-		runes = append(runes[:limit-1], '…')
-	}
-	for i, r := range runes {
-		if !unicode.IsGraphic(r) {
-			runes[i] = unicode.ReplacementChar
-		}
-	}
-	return string(runes)
-}
+func Clean(text string, limit int) string { return quote.Clean(text, limit) }
 
 // Code quotes a name or an expression.
 func Code(text string) string { return Quote(text, maxCodeRunes) }
 
 // Quote is Code with another limit.
-func Quote(text string, limit int) string {
-	text = Clean(text, limit)
-	ticks := ticksAround(text, 1)
-	if len(ticks) > 1 || text == "" {
-		text = " " + text + " "
-	}
-	return ticks + text + ticks
-}
+func Quote(text string, limit int) string { return quote.Span(text, limit) }
 
 // Fence quotes lines, which must be clean.
-func Fence(language, lines string) string {
-	ticks := ticksAround(lines, 3)
-	return ticks + language + "\n" + strings.TrimRight(lines, "\n") + "\n" + ticks
-}
-
-// ticksAround returns a run of backticks longer than any in the text.
-func ticksAround(text string, least int) string {
-	run := 0
-	for _, r := range text {
-		if r != '`' {
-			run = 0
-		} else if run++; run >= least {
-			least = run + 1
-		}
-	}
-	return strings.Repeat("`", least)
-}
+func Fence(language, lines string) string { return quote.Fence(language, lines) }
 
 // Number writes 1280 as "1,280".
 func Number(n uint64) string { return humanize.Comma(int64(min(n, math.MaxInt64))) }

@@ -62,6 +62,8 @@ type Options struct {
 	// The program's own streams. Stderr also gets our warnings.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+
+	project keeper.Project
 }
 
 // Progress says how far a launch has come.
@@ -83,6 +85,19 @@ type Summary struct {
 	// Report is the result in the form of report.json. It passes only if the
 	// program exited with status 0, and every launch was seen to pass.
 	Report *report.Report
+
+	verdict keeper.Verdict
+}
+
+// RunTests runs a project's tests in the emulator, and goes on past findings. Only an error
+// of our own, such as a case that cannot be written, comes with a verdict.
+func RunTests(ctx context.Context, argv []string, opts Options, project keeper.Project) (v *keeper.Verdict, programError, err error) {
+	opts.NoGPU, opts.KeepGoing, opts.project = true, true, project
+	summary, err := runOnce(ctx, argv, opts, 0)
+	if summary == nil {
+		return nil, nil, err
+	}
+	return &summary.verdict, summary.ProgramError, err
 }
 
 // Run runs a program to its end, or until ctx ends. If a launch fails on a GPU that
@@ -188,7 +203,7 @@ type Server struct {
 
 // Listen starts a server.
 func Listen(ctx context.Context, socket string, opts Options, given resident.Given) (*Server, error) {
-	choice := keeper.Choice{Dir: opts.Dir, All: opts.All, Kernel: opts.Kernel, Launch: opts.Launch, OnGPU: !opts.NoGPU}
+	choice := keeper.Choice{Dir: opts.Dir, All: opts.All, Kernel: opts.Kernel, Launch: opts.Launch, OnGPU: !opts.NoGPU, Project: opts.project}
 	ignore, err := readRules(ctx, opts.Ignore)
 	if err != nil {
 		return nil, err
@@ -212,7 +227,7 @@ func Listen(ctx context.Context, socket string, opts Options, given resident.Giv
 func (s *Server) Close() (*Summary, error) { return s.end(nil) }
 
 func (s *Server) end(programError error) (*Summary, error) {
-	if programError != nil {
+	if programError != nil && !s.keeper.IsOfTests() { // among many tests, a suspect may be any one's
 		s.keeper.BlameSuspect() // which runs launches, as it cannot once the server is closed
 	}
 	s.server.Close()
@@ -220,9 +235,9 @@ func (s *Server) end(programError error) (*Summary, error) {
 		s.python.Close()
 	}
 	v, err := s.keeper.Finish()
-	summary := &Summary{Launches: v.Launches, Cases: v.Cases, Failure: v.Failure, Unknown: v.Unknown, ProgramError: programError}
+	summary := &Summary{Launches: v.Launches, Cases: v.Cases, Failure: v.Failure, Unknown: v.Unknown, ProgramError: programError, verdict: v}
 	summary.Report = summary.report(v, err, !s.keeper.OnGPU)
-	for _, f := range v.Others {
+	for _, f := range v.Failures[min(1, len(v.Failures)):] {
 		summary.Others, summary.Report.Others = append(summary.Others, f.String()), append(summary.Report.Others, report.FailureOf(f.Failure))
 	}
 	for _, f := range v.Suspects {

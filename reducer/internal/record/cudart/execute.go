@@ -52,8 +52,7 @@ func (w kernelRun) run(t *thread) error {
 		t.Keeper.Lost(e, "interrupted while the kernel was running")
 		t.fault = launchFailed
 	case err != nil:
-		t.Keeper.Lost(e, t.explained(err, w).Error())
-		t.fault = notSupported
+		return t.loseLaunch(e, t.explained(err, w))
 	case result.Failure() != nil: // which leaves the device as it was
 		t.fault = statusOf(result.Failure().Kind)
 	default:

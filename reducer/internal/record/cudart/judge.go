@@ -62,8 +62,11 @@ func (r running) named(l *launch.Launch) *launch.Launch {
 }
 
 // Doubt is for a launch that hangs on memory which something beside it could change
-// on a device, and for one in which OpenMP's locks fail.
+// on a device, for one in which OpenMP's locks fail, and for one that reads spoiled memory.
 func (r running) Doubt(snapshot *launch.Launch, result *emulator.Result) error {
+	if r.spoiled != nil && r.readsSpoiled(r.Place(snapshot), result) {
+		return errSpoiled
+	}
 	if f := result.Failure(); f != nil && r.isOfLocks(f) {
 		return fmt.Errorf("the lock or `critical` at %s does not work (%s), as LLVM 19's runtime and LLVM's optimiser are known to cause; it is not laid at the program",
 			prose.Place(f.Place()), f.Kind)

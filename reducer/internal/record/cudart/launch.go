@@ -2,6 +2,7 @@ package cudart
 
 import (
 	"cmp"
+	"errors"
 	"math"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
@@ -103,9 +104,16 @@ func (t *thread) newKernelRun(c resident.Call) (kernelRun, error) {
 	s, registered := t.code.Symbols[c.Function]
 	if !registered {
 		t.Keeper.Doubt("the program launches %#x, which is no kernel that it has registered; the call fails", c.Function)
+		if t.Keeper.IsOfTests() {
+			t.Keeper.LostCall(t.request.Name, "it launches what is no kernel that the program has registered")
+		}
 		return kernelRun{}, invalidDeviceFunction
 	}
 	f, err := t.function(c.Function)
+	if _, hasNoCode := errors.AsType[*resident.MissingError](err); hasNoCode && t.Keeper.IsOfTests() {
+		e, _ := t.Keeper.Count(s.Name)
+		err = t.loseLaunch(e, err)
+	}
 	if err != nil {
 		return kernelRun{}, err
 	}

@@ -41,7 +41,10 @@ func (p *process) reportMismatch(mismatch launch.Mismatch, m *mapping, place lau
 		steps[i].To = span
 	}
 	steps[len(steps)-1].Mismatch = mismatch
-	p.misused(b.End(steps...))
+	h := b.End(steps...)
+	if f := history.Misuse(h); f != nil {
+		p.Keeper.Found(findingOnHost(h, f))
+	}
 }
 
 // checkSections runs before the runtime ends the program for a section that grows.

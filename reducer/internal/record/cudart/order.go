@@ -64,14 +64,16 @@ func (t *thread) synchronise() error {
 }
 
 // misused reports what is wrong with the last call of a history, if anything is.
-func (p *process) misused(h launch.History) {
+func (t *thread) misused(h launch.History) {
 	if f := history.Misuse(h); f != nil {
-		p.Keeper.Found(findingOnHost(h, f))
+		finding := findingOnHost(h, f)
+		finding.Callers = t.request.Stack().Frames
+		t.Keeper.Found(finding)
 	}
 }
 
 func findingOnHost(h launch.History, f *failure.Failure) keeper.Finding {
-	return keeper.Finding{Failure: f, Explain: func() (*cases.Case, explain.Explanation) {
+	return keeper.Finding{Failure: f, Paths: keeper.PathsOf(&cases.Case{History: h}), Explain: func() (*cases.Case, explain.Explanation) {
 		c := &cases.Case{History: h}
 		return c, history.ExplainMisuse(h, f, keeper.SourcesOf(c))
 	}}
@@ -81,7 +83,7 @@ func findingOnHost(h launch.History, f *failure.Failure) keeper.Finding {
 // it to the exit, is a choice, which even a strict run only lists.
 func (p *process) End() {
 	const most = 100
-	if p.fault != success || p.crashed || len(p.offloaded) > 0 { // the offload runtime keeps memory of its own
+	if p.fault != success || p.spoiled != nil || p.crashed || len(p.offloaded) > 0 { // the offload runtime keeps memory of its own
 		return
 	}
 	var b journal.Builder

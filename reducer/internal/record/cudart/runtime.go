@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 	"strings"
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
@@ -73,7 +72,8 @@ type process struct {
 	hasStreams      bool
 	crashed         bool // so it had no chance to free anything
 
-	fault status // as on a real device, it stays
+	fault   status                        // as on a real device, it stays
+	spoiled map[*resident.Allocation]bool // nil until something in a project's test is not judged
 }
 
 // Start returns the session of a new process.
@@ -152,27 +152,9 @@ func (t *thread) answer(r *shim.Request) uint64 {
 	return result
 }
 
-// An unmodelled is something that a real runtime does and this one does not.
-type unmodelled string
-
-func (u unmodelled) Error() string { return "--no-gpu does not model " + string(u) }
-
-func (t *thread) unanswered() error {
-	object := t.host.ObjectAt(t.request.Caller)
-	switch {
-	case object == nil || object.Obstacle == nil:
-		return unmodelled("this function")
-	case object.IsNVIDIAs():
-		return unmodelled("NVIDIA's library " + filepath.Base(object.Path))
-	}
-	return object.Obstacle
-}
-
 // note turns a method's error into a status, and keeps what follows from it.
 func (t *thread) note(err error) status {
 	code, isStatus := errors.AsType[status](err)
-	_, isUnmodelled := errors.AsType[unmodelled](err)
-	_, isUnreadable := errors.AsType[resident.UnreadableError](err)
 	switch {
 	case err == nil:
 		return success
@@ -181,15 +163,11 @@ func (t *thread) note(err error) status {
 		code = invalidValue
 	case errors.Is(err, shim.ErrNoMemory):
 		code = outOfMemory
-	default:
-		switch {
-		case errors.Is(err, shim.ErrGone), t.ctx.Err() != nil:
-		case isUnmodelled, isUnreadable:
-			t.Keeper.LostCall(t.request.Name, err.Error())
-		default:
-			t.Keeper.Abandon(err)
-		}
+	case errors.Is(err, shim.ErrGone), t.ctx.Err() != nil:
 		code, t.fault = notSupported, cmp.Or(t.fault, notSupported)
+	default:
+		t.loseCall(err)
+		code = notSupported
 	}
 	if t.inDriver() {
 		return code.inDriver()

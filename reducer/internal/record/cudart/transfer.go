@@ -53,6 +53,9 @@ type transfer struct {
 
 // check reports what is wrong with a transfer, and returns its op if it can be made.
 func (t *thread) check(tr transfer) (*journal.Op, error) {
+	if err := t.passOnSpoiled(tr); err != nil {
+		return nil, err
+	}
 	op := t.begin(map[bool]launch.Action{true: launch.Fill, false: launch.Copy}[tr.from == nil])
 	// Lines and names are slow to find, so the call is first judged without them.
 	f := history.Misuse(t.historyOf(&journal.Builder{Nameless: true}, op, tr))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/history"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/trace/cause"
 )
@@ -27,6 +28,14 @@ type Builder struct {
 // Step returns an op as a step that does not yet say which memory it uses.
 func (op *Op) Step() launch.Step {
 	return launch.Step{Action: op.Action, Call: op.Call, At: cmp.Or(op.At, launch.LineOf(op.Stack.Line())), Kernel: op.Kernel, Number: op.Number, Unmapped: op.Unmapped}
+}
+
+// Callers returns the host's frames at the call, innermost first and with whole paths.
+func (op *Op) Callers() []ir.Location {
+	if op.At.Line != 0 {
+		return []ir.Location{{File: op.At.Path(), Line: op.At.Line, Function: op.At.Function}}
+	}
+	return op.Stack.Frames()
 }
 
 // Step is Op.Step, unless the builder is nameless.

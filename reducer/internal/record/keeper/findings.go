@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/explain"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
 )
@@ -16,12 +18,28 @@ import (
 type Finding struct {
 	*failure.Failure
 	Entry *Entry // the launch that it is in, or nil
+	Paths Paths  // of the files in its stacks
+	// Callers, if set, returns the host's frames, innermost first and with whole paths.
+	Callers func() []ir.Location
 	// Explain returns its case, without sources, and its hints. That may be slow.
 	Explain func() (*cases.Case, explain.Explanation)
 }
 
-// maxFindings bounds the failures of a run, and its suspects.
-const maxFindings = 64
+// A Listed is the first finding of an identity, and a count of all.
+type Listed struct {
+	Finding
+	Identity Identity
+	// Site, OtherSite and the places of the hints have whole paths.
+	Site, OtherSite ir.Location
+	Launches        map[int]bool // by number
+	Calls           int
+	// Only a failure has these.
+	Hints []report.Hint
+	Case  string
+}
+
+// MaxFindings bounds the failures of a run, and its suspects.
+const MaxFindings = 64
 
 func (f *Finding) String() string {
 	if f.Entry == nil {
@@ -30,11 +48,9 @@ func (f *Finding) String() string {
 	return fmt.Sprintf("%v: %s", f.Entry, explain.Title(f.Failure))
 }
 
-// Checks returns what launches are to be held to by now. With KeepGoing, that leaves out the failures so far.
+// Checks returns what launches are held to.
 func (k *Keeper) Checks() launch.Checks {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return launch.Checks{Strict: k.Strict, Ignore: slices.Concat(k.Ignore, k.passed)}
+	return launch.Checks{Strict: k.Strict, Ignore: slices.Clip(k.Ignore)}
 }
 
 // Found is told of a failure, or of a suspect, which it knows by its doubt.
@@ -46,17 +62,16 @@ func (k *Keeper) Found(f Finding) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	isFirst := k.verdict.Finding == nil
-	if f.IsIgnored(k.Ignore) || !isFirst && (!k.KeepGoing || slices.Contains(k.passed, f.Rule()) || len(k.passed) == maxFindings) {
+	if !isFirst && !k.KeepGoing {
 		return
 	}
-	r := k.save(&f)
+	l := k.list(f, &k.verdict.Failures, &k.verdict.MoreFailures)
+	if l == nil {
+		return
+	}
+	r := k.save(l)
 	if isFirst {
 		k.verdict.Failure, k.verdict.Finding = f.String(), r
-	} else {
-		k.verdict.Others = append(k.verdict.Others, f)
-	}
-	if k.KeepGoing {
-		k.passed = append(k.passed, f.Rule())
 	}
 }
 
@@ -64,15 +79,48 @@ func (k *Keeper) Found(f Finding) {
 func (k *Keeper) Suspect(f Finding) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	isListed := slices.ContainsFunc(k.verdict.Suspects, func(old Finding) bool { return old.Rule() == f.Rule() && old.Doubt == f.Doubt })
-	if isListed || f.IsIgnored(k.Ignore) || len(k.verdict.Suspects) == maxFindings {
+	l := k.list(f, &k.verdict.Suspects, &k.verdict.MoreSuspects)
+	if l == nil {
 		return
 	}
 	if k.likeliest == nil || nearness(&f) >= nearness(k.likeliest) && f.Entry != k.likeliest.Entry || nearness(&f) > nearness(k.likeliest) {
 		k.likeliest = new(f)
 	}
-	f.Explain = nil // which holds the device's memory
-	k.verdict.Suspects = append(k.verdict.Suspects, f)
+	l.Explain = nil // which holds the device's memory
+}
+
+// list counts a finding, and returns its place in the list if that is new.
+func (k *Keeper) list(f Finding, listed *[]*Listed, overflows *bool) *Listed {
+	if f.IsIgnored(k.Ignore) {
+		return nil
+	}
+	l := &Listed{Finding: f, Site: k.siteOf(&f, f.Failure), Launches: map[int]bool{}}
+	if f.Other != nil && len(f.Other.Stack) > 0 {
+		l.OtherSite = k.siteOf(&f, f.Other)
+	}
+	l.Identity = identityOf(l)
+	if i := slices.IndexFunc(*listed, func(old *Listed) bool { return old.Identity == l.Identity }); i >= 0 {
+		(*listed)[i].count(f.Entry)
+		return nil
+	}
+	if len(*listed) == k.MostFindings() {
+		*overflows = true
+		return nil
+	}
+	l.count(f.Entry)
+	*listed = append(*listed, l)
+	return l
+}
+
+// MostFindings is how many failures this run lists, and how many suspects.
+func (k *Keeper) MostFindings() int { return MaxFindings + k.KnownFindings }
+
+func (l *Listed) count(e *Entry) {
+	if e == nil {
+		l.Calls++
+	} else {
+		l.Launches[e.number] = true
+	}
 }
 
 // nearness ranks suspects by how surely they change an output. Among equals, that of the latest launch is nearest.
@@ -95,21 +143,26 @@ func (k *Keeper) BlameSuspect() {
 	if k.verdict.Finding != nil || k.verdict.Unknown != "" || k.likeliest == nil || nearness(k.likeliest) == 0 {
 		return
 	}
-	k.verdict.Failure, k.verdict.Finding, k.verdict.Likely = k.likeliest.String(), k.save(k.likeliest), true
+	k.verdict.Failure, k.verdict.Finding, k.verdict.Likely = k.likeliest.String(), k.save(&Listed{Finding: *k.likeliest}), true
 }
 
 // save writes a finding's case if failures are wanted, and returns its report.
-func (k *Keeper) save(f *Finding) *report.Report {
+func (k *Keeper) save(f *Listed) *report.Report {
 	c, explanation := f.Explain()
 	r := report.New(report.Fail)
 	r.SetFailure(f.Failure, nil)
 	report.SetExplanation(r, explanation)
+	paths := PathsOf(c)
+	for _, h := range r.Hints {
+		h.File = cmp.Or(paths[h.File], h.File)
+		f.Hints = append(f.Hints, h)
+	}
 	dir := k.Dir
 	if k.KeepGoing {
 		dir = filepath.Join(dir, fmt.Sprintf("%06d-%s", len(k.verdict.Cases)+1, unsafeInName.ReplaceAllString(string(f.Kind), "_")))
 	}
 	if k.wantsFailure() && (k.KeepGoing || len(k.verdict.Cases) == 0) && k.write(dir, c) {
-		k.verdict.Cases = append(k.verdict.Cases, dir)
+		k.verdict.Cases, f.Case = append(k.verdict.Cases, dir), dir
 	}
 	return r
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/launch"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/prose"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/report"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
 
 // A Choice says which launches to save, as record.Options does.
@@ -33,7 +34,18 @@ type Choice struct {
 
 	Strict, KeepGoing bool
 	Ignore            []launch.Rule
+	Project
 }
+
+// A Project is given when the program is its tests.
+type Project struct {
+	Root *source.Root // or nil
+	// KnownFindings is how many findings are listed on top of MaxFindings.
+	KnownFindings int
+}
+
+// IsOfTests reports whether the recording is of a project's tests.
+func (p Project) IsOfTests() bool { return p.Root != nil }
 
 // A Verdict is what became of the launches.
 type Verdict struct {
@@ -44,10 +56,14 @@ type Verdict struct {
 	Finding *report.Report
 	// Likely says that this is only a suspect, of a program that failed by itself.
 	Likely bool
-	// Others are the failures after the first.
-	Others, Suspects []Finding
+	// Failures are the emulator's, and more than one only with KeepGoing.
+	Failures, Suspects []*Listed
+	// MoreFailures and MoreSuspects say that a list had no room for all.
+	MoreFailures, MoreSuspects bool
 	// Unknown names the first thing that could not be judged, and says why.
 	Unknown string
+	// Unjudged has all such things.
+	Unjudged []Unjudged
 	// Doubts are the first few things that neither failed a launch nor let the run pass.
 	Doubts []string
 }
@@ -60,13 +76,12 @@ type Keeper struct {
 
 	mu        sync.Mutex
 	verdict   Verdict
-	matching  int           // launches of Choice.Kernel
-	standby   *Entry        // written in case it fails, and to be removed if nothing does
-	err       error         // that makes the recording useless
-	passed    []launch.Rule // the failures that the run has gone past
-	likeliest *Finding      // of the suspects
-	copied    uint64        // bytes of the launches that were saved in case they fail
-	unseen    error         // why there may be launches that we miss
+	matching  int      // launches of Choice.Kernel
+	standby   *Entry   // written in case it fails, and to be removed if nothing does
+	err       error    // that makes the recording useless
+	likeliest *Finding // of the suspects
+	copied    uint64   // bytes of the launches that were saved in case they fail
+	unseen    error    // why there may be launches that we miss
 }
 
 // An Entry is one launch of the program.
@@ -143,21 +158,6 @@ func (k *Keeper) Failed(e *Entry, how string) {
 		k.verdict.Finding.Failure = &report.Failure{Kind: string(failure.DeviceFault), Signature: how, Title: k.verdict.Failure, Message: how}
 	}
 	k.ended(e)
-}
-
-// Lost is told of a launch whose end is unknown.
-func (k *Keeper) Lost(e *Entry, why string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.verdict.Unknown = cmp.Or(k.verdict.Unknown, fmt.Sprintf("%v: %s", e, why))
-	k.ended(e)
-}
-
-// LostCall is told of a call, other than a launch, whose effect is unknown.
-func (k *Keeper) LostCall(function, why string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.verdict.Unknown = cmp.Or(k.verdict.Unknown, fmt.Sprintf("the call of %s: %s", prose.Code(function), why))
 }
 
 func (k *Keeper) ended(e *Entry) {

@@ -1,7 +1,10 @@
 package keeper
 
 import (
+	"path/filepath"
+
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
 )
 
@@ -19,4 +22,38 @@ func SourcesOf(c *cases.Case) source.Texts {
 		}
 	}
 	return texts
+}
+
+// Paths has files as the compiler saw them, by their names in a case, which may lack the folder.
+type Paths map[string]string
+
+// PathsOf returns those of a case. Of two files with one name, that nearer to the failure is taken.
+func PathsOf(c *cases.Case) Paths {
+	paths := Paths{}
+	for _, s := range c.History {
+		if s.Launch != nil {
+			paths.addThoseOf(s.Launch.Module)
+		}
+		paths[s.At.File], paths[s.In.File] = s.At.Path(), s.In.Path()
+	}
+	if c.Launch != nil {
+		paths.addThoseOf(c.Launch.Module)
+	}
+	return paths
+}
+
+func (p Paths) addThoseOf(m *ir.Module) {
+	for _, file := range m.SourceFiles() {
+		if !filepath.IsAbs(file.Name) {
+			p[file.Name] = filepath.Join(file.Directory, file.Name)
+		}
+	}
+}
+
+// Of returns a place with its file's whole path.
+func (p Paths) Of(at ir.Location) ir.Location {
+	if path := p[at.File]; path != "" {
+		at.File = path
+	}
+	return at
 }

@@ -19,6 +19,7 @@ const (
 	libcRealpath
 	libcFwrite
 	libcStdout
+	libcWrite
 	libcDlopen
 	libcDlsym
 	libcBacktrace
@@ -29,7 +30,7 @@ const (
 var hostSymbols = [...]string{
 	libcMalloc: "malloc", libcFree: "free", libcMmap: "mmap", libcMprotect: "mprotect", libcMadvise: "madvise", libcStrlen: "strlen",
 	libcRealpath: "realpath", libcFwrite: "fwrite", libcStdout: "stdout", libcDlopen: "dlopen", libcDlsym: "dlsym", patchedEntry: "patched_entry",
-	libcBacktrace: "backtrace", catchFaults: "catch_faults",
+	libcWrite: "write", libcBacktrace: "backtrace", catchFaults: "catch_faults",
 }
 
 // These are Linux's, whatever system this is compiled for.
@@ -161,6 +162,18 @@ func (t *Thread) Print(text []byte) error {
 	}
 	defer t.Release(address)
 	_, err = t.libc(libcFwrite, uint64(address), 1, uint64(len(text)), uint64(t.Process.symbols[libcStdout]))
+	return err
+}
+
+// Warn writes to the program's standard error, past any buffer.
+func (t *Thread) Warn(text string) error {
+	const stderr = 2
+	address, err := t.Place([]byte(text))
+	if err != nil {
+		return err
+	}
+	defer t.Release(address)
+	_, err = t.libc(libcWrite, stderr, uint64(address), uint64(len(text)))
 	return err
 }
 

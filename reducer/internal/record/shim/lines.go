@@ -51,17 +51,29 @@ func (r *Request) Stack() Stack {
 func (s Stack) Line() ir.Location {
 	var frames []ir.Location
 	for _, address := range s.returns {
-		for _, m := range slices.Backward(s.mapped) {
-			if found := m.lines.framesAt(uint64(address - 1 - m.base)); found != nil {
-				frames = append(frames, found...)
-				break
-			}
-		}
+		frames = append(frames, s.framesAt(address)...)
 		if at := gpu.UserFrame(frames); at.Line != 0 && !gpu.IsToolkitFile(at.File) {
 			return at
 		}
 	}
 	return gpu.UserFrame(frames)
+}
+
+// Frames returns every place, innermost first.
+func (s Stack) Frames() (frames []ir.Location) {
+	for _, address := range s.returns {
+		frames = append(frames, s.framesAt(address)...)
+	}
+	return frames
+}
+
+func (s Stack) framesAt(returnAddress Address) []ir.Location {
+	for _, m := range slices.Backward(s.mapped) {
+		if found := m.lines.framesAt(uint64(returnAddress - 1 - m.base)); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 // Defines reports whether a file that the stack has a frame with lines in defines a symbol.

@@ -42,9 +42,6 @@ type Device interface {
 	Doubt(*launch.Launch, *emulator.Result) error
 }
 
-// maxRounds bounds how often one launch runs again to get past its failures.
-const maxRounds = 16
-
 // Judge runs the launch and reports its findings. With KeepGoing it runs it again
 // without each failure. The result, and what is printed, are those of the last run.
 func (t *Trial) Judge(ctx context.Context, output io.Writer) (placed *launch.Launch, result *emulator.Result, err error) {
@@ -56,11 +53,11 @@ func (t *Trial) Judge(ctx context.Context, output io.Writer) (placed *launch.Lau
 		}
 		t.report(ctx, placed, result)
 		f := result.Failure()
-		if f == nil || !t.Keeper.KeepGoing || round == maxRounds {
+		if f == nil || !t.Keeper.KeepGoing || round == t.Keeper.MostFindings() || f.IsIgnored(t.Snapshot.Ignore) {
 			break
 		}
 		t.Snapshot = new(*t.Snapshot)
-		t.Snapshot.Ignore = append(slices.Clip(t.Snapshot.Ignore), f.Rule())
+		t.Snapshot.Ignore = append(slices.Clip(t.Snapshot.Ignore), t.Keeper.RuleFor(t.finding(ctx, t.Snapshot, f)))
 	}
 	_, errPrinting := printed.WriteTo(output)
 	return placed, result, cmp.Or(err, errPrinting)
@@ -115,7 +112,8 @@ func (t *Trial) report(ctx context.Context, placed *launch.Launch, result *emula
 }
 
 func (t *Trial) finding(ctx context.Context, l *launch.Launch, f *failure.Failure) keeper.Finding {
-	return keeper.Finding{Failure: f, Entry: t.Entry, Explain: func() (*cases.Case, explain.Explanation) {
+	paths := keeper.PathsOf(&cases.Case{Launch: l})
+	return keeper.Finding{Failure: f, Entry: t.Entry, Paths: paths, Callers: t.Op.Callers, Explain: func() (*cases.Case, explain.Explanation) {
 		slice := history.SliceOf(ctx, l, f)
 		h := t.Journal.HistoryOf(ctx, t.Op, l, f, slice)
 		e := history.Explain(ctx, h, l, &emulator.Result{}, f, slice, keeper.SourcesOf(&cases.Case{Launch: l, History: h}))

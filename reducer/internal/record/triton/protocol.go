@@ -58,6 +58,7 @@ type tensorMap struct {
 type outcome struct {
 	Wanted  bool          `json:"wanted,omitempty"`
 	Error   string        `json:"error,omitempty"`
+	Skips   bool          `json:"skips,omitempty"` // the error is to skip its test
 	Printed string        `json:"printed,omitempty"`
 	Changes launch.Ranges `json:"changes,omitempty"` // of addresses
 }

@@ -110,7 +110,7 @@ func (s *session) readStorages(extents launch.Ranges) (storages []launch.Buffer,
 
 func (s *session) lose(e *keeper.Entry, why error) error {
 	s.keeper.Lost(e, why.Error())
-	return s.send(outcome{Error: "gpu-reduce cannot judge " + e.String() + ": " + why.Error()})
+	return s.send(outcome{Error: keeper.CannotJudge + " " + e.String() + ": " + why.Error(), Skips: s.keeper.IsOfTests()})
 }
 
 // watch waits for the end of a launch on a GPU.

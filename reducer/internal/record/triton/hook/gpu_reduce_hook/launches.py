@@ -6,6 +6,7 @@ import contextlib
 import os
 import sys
 import traceback
+import unittest
 from collections.abc import Callable, Sequence
 
 import triton
@@ -19,6 +20,10 @@ _LAUNCHER_ARGUMENTS = 6
 _OPTIONS = ("num_warps", "num_stages", "num_ctas", "debug", "enable_fp_fusion", "launch_cooperative_grid")
 
 __tracebackhide__ = True  # for pytest
+
+
+class NotJudged(unittest.SkipTest):
+    """Has pytest and unittest skip a test whose launch the emulator cannot follow."""
 
 
 def install() -> None:
@@ -124,7 +129,7 @@ def _emulate(recorder: link.Link, request: link.Request, parameters: Parameters)
     outcome = _offer(recorder, request, parameters)
     print(outcome.get("printed", ""), end="")
     if "error" in outcome:
-        raise RuntimeError(outcome["error"]) from None
+        raise (NotJudged if outcome.get("skips") else RuntimeError)(outcome["error"]) from None
 
 
 def _watch(recorder: link.Link, request: link.Request, parameters: Parameters, launch: Callable[[], None]) -> None:

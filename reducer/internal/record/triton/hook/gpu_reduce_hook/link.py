@@ -71,6 +71,7 @@ class Request(TypedDict, total=False):
 class Outcome(TypedDict, total=False):
     wanted: bool
     error: str
+    skips: bool
     printed: str
     changes: list[Range]
 
