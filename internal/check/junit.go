@@ -77,7 +77,7 @@ func (r *Result) commandCase() junitCase {
 	switch {
 	case r.CommandFailed(), r.Capped:
 		c.Failure = remark
-	case r.ExitStatus != 0, r.Interrupted, r.Launches == 0:
+	case r.ExitStatus != 0, r.Interrupted, r.judged() == 0:
 		c.Error = remark
 	}
 	return c

@@ -25,7 +25,7 @@ type Outcome string
 const (
 	Pass    Outcome = "pass"    // nothing failed or went unjudged, beyond what the baseline knows
 	Fail    Outcome = "fail"    // there is a new failure, or the command failed by itself
-	Unknown Outcome = "unknown" // something new was not judged, no launch was seen, or the run was interrupted
+	Unknown Outcome = "unknown" // something new was not judged, no launch was judged, or the run was interrupted
 )
 
 // A Result is the content of check.json.
@@ -115,11 +115,21 @@ func (r *Result) Conclude() {
 	switch {
 	case slices.ContainsFunc(r.Findings, Finding.Fails), r.Capped, r.CommandFailed():
 		r.Outcome = Fail
-	case r.Interrupted, r.Launches == 0, slices.ContainsFunc(r.Unjudged, Unjudged.isNew):
+	case !r.isWhole():
 		r.Outcome = Unknown
 	default:
 		r.Outcome = Pass
 	}
+}
+
+// isWhole reports whether the run went to its end, judged a launch, and left only known things unjudged.
+func (r *Result) isWhole() bool {
+	return !r.Interrupted && r.judged() > 0 && !slices.ContainsFunc(r.Unjudged, Unjudged.isNew)
+}
+
+func (r *Result) judged() int {
+	launches, _ := r.unjudgedCounts()
+	return r.Launches - launches
 }
 
 // CommandFailed reports whether the command failed by itself. What is not judged gives

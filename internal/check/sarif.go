@@ -44,7 +44,7 @@ func ruleOf(kind string) sarifRule {
 
 // invocation is successful if all was judged or acknowledged, whatever was found.
 func (r *Result) invocation() sarifInvocation {
-	isWhole := r.Launches > 0 && !r.Interrupted && !r.Capped && !slices.ContainsFunc(r.Unjudged, Unjudged.isNew)
+	isWhole := r.isWhole() && !r.Capped
 	in := sarifInvocation{ExecutionSuccessful: isWhole}
 	notify := func(level, sentence string) {
 		in.Notifications = append(in.Notifications, sarifNotification{level, sarifText{unlinked(look.Plain(sentence))}})

@@ -60,9 +60,11 @@ func (r *Result) Headline() string {
 		parts = []string{"no finding"}
 	}
 	launches, calls := r.unjudgedCounts()
-	parts = []string{english.WordSeries(parts, "and") + " in " + count(r.Launches-launches, "launch")}
+	parts = []string{english.WordSeries(parts, "and") + " in " + count(r.judged(), "launch")}
 	if r.Launches == 0 && len(r.Findings) == 0 {
 		parts = []string{"no kernel launch was seen"}
+	} else if r.judged() == 0 && len(r.Findings) == 0 {
+		parts = []string{"no launch was judged"}
 	}
 	add(launches, "launch", " not judged")
 	add(calls, "call", " not judged")

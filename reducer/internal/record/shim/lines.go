@@ -3,6 +3,7 @@ package shim
 import (
 	"debug/dwarf"
 	"debug/elf"
+	"path"
 	"slices"
 	"sync"
 
@@ -176,6 +177,12 @@ func (t *lineTable) readFrames(pc uint64) (frames []ir.Location) {
 	}
 	frames = append(frames, innermost)
 	slices.Reverse(frames)
+	compiledIn, _ := unit.Val(dwarf.AttrCompDir).(string)
+	for i, at := range frames { // DWARF 5 leaves a folder such as ../src relative to that
+		if at.File != "" && !path.IsAbs(at.File) && path.IsAbs(compiledIn) {
+			frames[i].File = path.Join(compiledIn, at.File)
+		}
+	}
 	return frames
 }
 
