@@ -37,12 +37,15 @@ const (
 	baselineVersion = "version 1"
 )
 
-var entrySyntax = regexp.MustCompile(`^([0-9a-f]{16})(?:\s+(.*))?$`)
+var (
+	lineEnd     = regexp.MustCompile(`\r\n?|\n`)
+	entrySyntax = regexp.MustCompile(`^([0-9a-f]{16})(?:\s+(.*))?$`)
+)
 
 // ParseBaseline reads the text of a file. The name is for errors.
 func ParseBaseline(name, text string) (*Baseline, error) {
 	b, hasVersion, comments := &Baseline{}, false, ""
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range lineEnd.Split(text, -1) {
 		line = strings.TrimSpace(line)
 		entry := entrySyntax.FindStringSubmatch(line)
 		switch {
@@ -91,6 +94,10 @@ func (b Baseline) Mark(r *Result) {
 
 // Updated returns the baseline with all that a run has met. It drops the other entries only if the run went to its end.
 func (b Baseline) Updated(r *Result) (updated Baseline, added, dropped int) {
+	if r.Interrupted { // which is no reason to accept the launch that was running
+		r = new(*r)
+		r.Unjudged = nil
+	}
 	seen := r.entries()
 	b.Entries = slices.Clone(b.Entries)
 	if r.ExitStatus == 0 && r.Launches > 0 && !r.Interrupted && !r.Capped {

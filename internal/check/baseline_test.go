@@ -29,10 +29,15 @@ func TestUpdatingABaseline(t *testing.T) {
 	if updated, _, _ := b.Updated(r); updated.Text() != want+gone {
 		t.Errorf("got\n%s", updated.Text())
 	}
+	r.ExitStatus, r.Interrupted, r.Unjudged = 0, true, []check.Unjudged{{Fingerprint: "00000000000000dd", Kernel: "running"}}
+	if updated, _, _ := b.Updated(r); updated.Text() != want+gone {
+		t.Errorf("after an interrupt, got\n%s", updated.Text())
+	}
 }
 
 func TestBadBaselinesNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
+		"# a\rversion 1\rx\r":        "known.txt:3:",
 		"version 2\n":                `known.txt:1: this gpu-reduce reads a baseline that begins with "version 1"`,
 		"# a\ndata-race@a.cu:4\n":    "known.txt:2: this gpu-reduce reads",
 		"version 1\n\n<<<<<<< HEAD":  `known.txt:3: "<<<<<<< HEAD" does not begin with a fingerprint`,

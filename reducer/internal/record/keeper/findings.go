@@ -70,6 +70,7 @@ func (k *Keeper) Found(f Finding) {
 		return
 	}
 	r := k.save(l)
+	l.release()
 	if isFirst {
 		k.verdict.Failure, k.verdict.Finding = f.String(), r
 	}
@@ -86,7 +87,15 @@ func (k *Keeper) Suspect(f Finding) {
 	if k.likeliest == nil || nearness(&f) >= nearness(k.likeliest) && f.Entry != k.likeliest.Entry || nearness(&f) > nearness(k.likeliest) {
 		k.likeliest = new(f)
 	}
-	l.Explain = nil // which holds the device's memory
+	l.release()
+}
+
+// release lets go of the device's memory.
+func (l *Listed) release() {
+	l.Explain = nil
+	if l.Entry != nil {
+		l.Entry = &Entry{number: l.Entry.number, kernel: l.Entry.kernel}
+	}
 }
 
 // list counts a finding, and returns its place in the list if that is new.
