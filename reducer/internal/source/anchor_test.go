@@ -19,7 +19,8 @@ func TestAnchors(t *testing.T) {
 		{"a.c", "int main() {\n#pragma omp target // here\n", "main", "#pragmaomptarget//here", 0},
 		{"a.py", "def f():\n    x = 1\n@jit\ndef g(a,\n      b):\n    if a:\n        x = 1  # here\n", "g", "x=1", 0},
 	} {
-		line := 1 + strings.Count(c.text[:strings.Index(c.text, "here")], "\n")
+		before, _, _ := strings.Cut(c.text, "here")
+		line := 1 + strings.Count(before, "\n")
 		a, _ := source.AnchorAt(c.name, []byte(c.text), line)
 		if a.Function != c.function || a.Code != c.code || a.Repeat != c.repeat {
 			t.Errorf("%q: got %+v", c.text, a)
