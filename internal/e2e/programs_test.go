@@ -30,6 +30,14 @@ func TestPastedProgramRunsOnlyWhereThatIsAllowed(t *testing.T) {
 	wantContains(t, s.say(issue, "stranger", "/reduce"), "just past the end of `p` (128 bytes)", "`nvcc -arch=sm_80 input.cu")
 }
 
+// Debian's LLVM 22 has no runtime for the device, so the sandbox must add ours.
+func TestPastedOpenMPRunsWithoutADeviceRuntime(t *testing.T) {
+	const program = "```c\n#include <stdlib.h>\nint main(void) {\n  int n = 100;\n  double *u = calloc(n, sizeof *u);\n" +
+		"#pragma omp target teams distribute parallel for map(u[0:n - 1])\n  for (int i = 0; i < n; i++)\n    u[i] = 1;\n}\n```"
+	s := startCompilerSite(t, "--allow-programs")
+	wantContains(t, s.ask(s.github.NewIssue(program), "/reduce toolchain=llvm-22"), "maps 99 elements", "reduced.zip")
+}
+
 // Each program tries a file of the runner's, its Redis and a listener of this test, and then fails with what it reached.
 const (
 	probingCUDA = `#include <arpa/inet.h>

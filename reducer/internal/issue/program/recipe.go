@@ -7,8 +7,10 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -43,6 +45,8 @@ type Recipe struct {
 	env, run []string
 	// needsSDK has the stand-in for a toolkit written to sdkFolder. needsRuntime links with the toolchain's own libraries.
 	needsSDK, needsRuntime bool
+	// isBare is set for OpenMP that needs no runtime on the device.
+	isBare bool
 }
 
 const (
@@ -212,12 +216,21 @@ func clangFor(sources []string) string {
 func (r Recipe) openMP(flags, sources []string) Recipe {
 	r.Tool, r.needsRuntime = clangFor(sources), true
 	r = r.compiledBy(slices.Concat([]string{r.Tool, "-fopenmp", "--offload-arch=sm_90"}, flags, sources), "-O2", "-g", "-fopenmp-target-jit", "-nogpulib", "-nogpuinc")
-	needed := []string{"-lomptarget.devicertl"}
-	if bytes.Contains(r.Files[sources[0]], []byte("ompx_bare")) { // which needs no runtime on the device
-		needed = []string{"-fopenmp-extensions", "--cuda-feature=+ptx80", "-Xoffload-linker", "-plugin-opt=-mattr=+ptx80"}
+	r.isBare = bytes.Contains(r.Files[sources[0]], []byte("ompx_bare"))
+	if r.isBare {
+		r.builds[0] = append(r.builds[0], "-fopenmp-extensions")
 	}
-	r.builds[0] = slices.Concat(r.builds[0], needed, []string{"-lm"})
+	r.builds[0] = append(r.builds[0], "-lm")
 	return r
+}
+
+// runtimeFlags link with the libraries in a toolchain's folder. If that has no runtime for the device, recording adds one.
+func (r Recipe) runtimeFlags(libraries string) []string {
+	flags := []string{"-L" + libraries, "-Wl,-rpath," + libraries}
+	if _, err := os.Stat(filepath.Join(libraries, "libomptarget.devicertl.a")); err == nil && !r.isBare {
+		return append(flags, "-lomptarget.devicertl")
+	}
+	return append(flags, "--cuda-feature=+ptx80", "-Xoffload-linker", "-plugin-opt=-mattr=+ptx80")
 }
 
 func (r Recipe) onHost(flags, sources []string) Recipe {

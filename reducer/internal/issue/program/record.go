@@ -83,8 +83,7 @@ func (r Recipe) build(ctx context.Context, m Machine, work string) error {
 			if err != nil {
 				return err
 			}
-			libraries := filepath.Join(filepath.Dir(compiler[0]), "..", "lib")
-			argv = append(slices.Clone(argv), "-L"+libraries, "-Wl,-rpath,"+libraries)
+			argv = slices.Concat(argv, r.runtimeFlags(filepath.Join(filepath.Dir(compiler[0]), "..", "lib")))
 		}
 		// Without the variable, hipcc would call any nvcc that it finds.
 		result, err := runner.Run(ctx, tool.Request{Argv: argv, Dir: work, Env: []string{"HIP_PLATFORM=amd"}, Timeout: patience})
