@@ -23,7 +23,7 @@ func WithKernelFrom(ctx context.Context, c *cases.Case, dir string) (*cases.Case
 	l := *c.Launch
 	var found []string
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || command.LanguageOf(name) != command.IR {
+		if err != nil || !entry.Type().IsRegular() || !slices.Contains([]command.Language{command.IR, command.PTX}, command.LanguageOf(name)) {
 			return err
 		}
 		m, err := moduleDefining(ctx, dir, name, l.Kernel)
@@ -59,7 +59,7 @@ func moduleDefining(ctx context.Context, dir, name, kernel string) (*ir.Module, 
 	}
 	defer func() { _ = file.Close() }()
 	data, err := readAll(ctx, name, file, maxModuleBytes)
-	if err != nil || path.Ext(name) == ".ll" && !bytes.Contains(data, []byte(kernel)) {
+	if err != nil || path.Ext(name) != ".bc" && !bytes.Contains(data, []byte(kernel)) {
 		return nil, err
 	}
 	m, err := parseCheckedModule(ctx, name, data)
