@@ -69,7 +69,7 @@ func Serve(ctx context.Context, config Config) error {
 	dispatcher := dispatch.New(dispatch.Config{
 		Ledger: requests, Queue: queue, GitHub: app, Spares: spares,
 		Desk: &desk.Desk{
-			GitHub: app, Origins: origins, Jobs: jobs, Memory: redisMemory{requests, book}, Book: book, Wake: requests.Wake,
+			GitHub: app, Origins: origins, Jobs: jobs, Memory: redisMemory{requests, book}, Book: book, Notes: book, Wake: requests.Wake,
 			Budget: config.Budget, MaxBudget: config.MaxBudget,
 			Links: func(key string) (result, page string) { return publicURL + resultPath(key), publicURL + pagePath(key) },
 		},

@@ -111,7 +111,8 @@ func (m *Machine) offerBuildTools(e *worker.Executor) {
 }
 
 // Do does one job on this machine, without Redis, as a runner would. A Reduced
-// job also gives its archive. When ctx ends, the result is the best so far.
+// job also gives its archive, and the Needs of any other name what the machine
+// lacked for it, if that is known. When ctx ends, the result is the best so far.
 // The current executable must be the gpu-reduce command.
 func (m *Machine) Do(ctx context.Context, job Job) (status Status, archive []byte, err error) {
 	if err := job.Check(); err != nil {
@@ -122,7 +123,19 @@ func (m *Machine) Do(ctx context.Context, job Job) (status Status, archive []byt
 		return Status{}, nil, err
 	}
 	result := executor.Do(context.WithoutCancel(ctx), worker.Attempt{Job: job, Stop: ctx.Done(), Log: slog.With("job", job.ID)})
+	if result.Needs != "" {
+		result.Status.Needs = []string{result.Needs}
+	}
 	return result.Status, result.Archive, nil
+}
+
+// Describe returns what this machine offers, as a runner with those labels would announce it.
+func (m *Machine) Describe(ctx context.Context, labels []string) (Runner, error) {
+	executor, err := m.executor(ctx)
+	if err != nil {
+		return Runner{}, err
+	}
+	return describe(labels, &executor), nil
 }
 
 // Child is the body of the hidden command "gpu-reduce job", which a runner starts in the sandbox.

@@ -1,5 +1,5 @@
-// Package action handles one event inside a workflow. It works through the same
-// desk and outbox as the server, with this machine for a runner and no Redis.
+// Package action handles one event inside a workflow. It works through the same desk and
+// outbox as the server, with this machine for a runner and the repository in place of Redis.
 package action
 
 import (
@@ -9,33 +9,33 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/gpu-reduce/gpu-reduce/bot/internal/casebook"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/desk"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/githubapp"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/ledger"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/outbox"
 	"github.com/gpu-reduce/gpu-reduce/bot/internal/webhook"
-	"github.com/gpu-reduce/gpu-reduce/runners"
 )
 
 const maxFailures = 6 // about a minute of retries
 
-// Result is what came of an event.
-type Result struct {
-	Outcome ledger.Outcome
-	Comment string // may be empty
-	Archive []byte // the reduced case, if there is one
+// isOwnRun reports whether a trigger is that of a pull request's own workflow run. Its job is
+// then the check, so nothing is written to GitHub, which a fork's token could not do.
+func isOwnRun(trigger webhook.Trigger) bool {
+	return trigger.Kind == webhook.Proposed || trigger.Kind == webhook.Pushed
 }
 
-// Run fills in the desk's Jobs and Memory. When ctx ends, the best case so far is posted.
+// Run fills in what the desk lacks. When ctx ends, the best case so far is posted.
 // Even with an error, the result holds what was achieved.
-func Run(ctx context.Context, d desk.Desk, machine runners.Machine, labels []string, trigger webhook.Trigger) (Result, error) {
-	jobs := &localJobs{machine: machine, labels: labels, stop: ctx.Done(), done: make(chan struct{})}
-	d.Jobs, d.Memory = jobs, threadMemory{d.GitHub}
-	request := &ledger.Request{ID: rand.Text(), Trigger: trigger}
-	to := outbox.Destination{GitHub: d.GitHub, Issue: trigger.Issue, Request: request.ID, Save: func(context.Context) error { return nil }}
+func Run(ctx context.Context, d desk.Desk, host *Host, branch string, trigger webhook.Trigger) (Result, error) {
+	request := &ledger.Request{ID: rand.Text(), ResultKey: time.Now().UTC().Format("20060102-150405-") + rand.Text()[:4], Trigger: trigger}
+	book := &branchBook{Branch: casebook.Branch{GitHub: d.GitHub, Name: branch}, run: host.Run, issue: trigger.Issue, key: request.ResultKey}
+	jobs, memory := newLocalJobs(ctx, host, book), &threadMemory{github: d.GitHub}
+	d.Jobs, d.Memory, d.Book, d.Links = jobs, memory, book, book.links
+	to := outbox.Destination{GitHub: d.GitHub, Issue: trigger.Issue, Save: func(context.Context) error { return nil }}
 
 	writing := context.WithoutCancel(ctx)
-	turn := func() (err error) {
+	turn := func() error {
 		if request.Outcome == desk.Ongoing {
 			outcome, err := d.Advance(writing, request)
 			if err != nil {
@@ -43,24 +43,46 @@ func Run(ctx context.Context, d desk.Desk, machine runners.Machine, labels []str
 			}
 			request.Outcome = outcome
 		}
+		if entry := request.Outbox.Entry(outbox.CheckRun); entry != nil {
+			entry.Check.Button = nil // a press reaches only an App
+		}
+		if isOwnRun(trigger) {
+			return nil
+		}
+		to.Request = memory.markOf(request)
 		return request.Outbox.Flush(writing, to)
 	}
-	err := persist(ctx, request, turn)
-	if request.Outcome == desk.Ongoing && request.Plan.Reduction != nil { // the artifact is worth having even if GitHub refuses the comment
-		<-jobs.done
-		err = persist(ctx, request, turn)
+	// Once something is posted, giving up would leave it stale.
+	isFinal := func(err error) bool { return githubapp.IsRefusal(err) && !request.Outbox.HasPosted() }
+	err := persist(ctx, turn, isFinal)
+	jobs.wait() // the artifact is worth having even if GitHub refuses the comment
+	if request.Outcome == desk.Ongoing && request.Plan != (ledger.Plan{}) {
+		err = persist(ctx, turn, isFinal)
 	}
-	result := Result{Outcome: request.Outcome, Archive: jobs.result().archive}
-	if entry := request.Outbox.Entry(outbox.MainComment); entry != nil {
-		result.Comment = entry.Comment.Text
+	result := Result{Outcome: request.Outcome, archive: jobs.archive(request.ID), troubles: append(host.troubles, book.troubles...)}
+	for _, entry := range request.Outbox {
+		if entry.Comment != nil {
+			result.summary = entry.Comment.Text
+		}
+		if c := (*githubapp.Check)(entry.Check); c != nil {
+			result.summary = "### Stored cases: " + c.Title + "\n\n" + c.Summary + "\n\n" + c.Text
+			if isOwnRun(trigger) {
+				result.ownCheck, result.Failure = c, host.failureOf(c)
+			}
+		}
 	}
 	return result, err
 }
 
-func persist(ctx context.Context, request *ledger.Request, try func() error) error {
+// Persist tries again after any error that may pass.
+func Persist(ctx context.Context, try func() error) error {
+	return persist(ctx, try, githubapp.IsRefusal)
+}
+
+func persist(ctx context.Context, try func() error, isFinal func(error) bool) error {
 	for failures := 0; ; failures++ {
 		err := try()
-		if err == nil || githubapp.IsRefusal(err) && !request.Outbox.HasPosted() || failures >= maxFailures {
+		if err == nil || isFinal(err) || errors.Is(err, casebook.ErrNotABook) || failures >= maxFailures {
 			return err
 		}
 		delay := time.Second << failures

@@ -1,5 +1,6 @@
 // Package casebook is what the bot remembers from one request to the next: each
-// repository's reduced cases, and what is going on in each issue. It is kept in Redis.
+// repository's reduced cases, and what is going on in each issue. The server
+// keeps a Book in Redis, and the Action a Branch.
 package casebook
 
 import (

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxArchiveBytes is far more than a reduced case needs, and spares Redis the exceptions.
+	// maxArchiveBytes is far more than a reduced case needs, and spares the book the exceptions.
 	maxArchiveBytes = 1 << 20
 	topFrames       = 3
 	maxSimilar      = 3
@@ -64,6 +64,13 @@ type Case struct {
 	URL     string `json:"url"`
 }
 
+func keepable(archive []byte) []byte {
+	if len(archive) > maxArchiveBytes {
+		return nil
+	}
+	return archive
+}
+
 func indexKey(in githubapp.Issue, name, value string) string {
 	return repoKey(in, fmt.Sprintf("%s:%.16x", name, sha256.Sum256([]byte(value))))
 }
@@ -75,12 +82,9 @@ func (b *Book) Keep(ctx context.Context, issue githubapp.Issue, c Case, archive 
 	if place := c.Failure.place(); place != "" {
 		indexes = append(indexes, indexKey(issue, "place", place))
 	}
-	if len(archive) > maxArchiveBytes {
-		archive = nil
-	}
 	_, err := b.redis.TxPipelined(ctx, func(p redis.Pipeliner) error {
 		p.Set(ctx, issueKey(issue, "case"), encode(c), caseLife)
-		p.Set(ctx, issueKey(issue, "archive"), archive, caseLife)
+		p.Set(ctx, issueKey(issue, "archive"), keepable(archive), caseLife)
 		for _, index := range indexes {
 			p.ZAdd(ctx, index, redis.Z{Score: float64(c.Issue), Member: c.Issue})
 			p.Expire(ctx, index, caseLife)
@@ -126,26 +130,35 @@ func (b *Book) list(ctx context.Context, in githubapp.Issue, index redis.ZRangeA
 // Similar returns a few other issues of the same repository that fail alike:
 // those with the signature, then those with the top frames and pass, each oldest first.
 func (b *Book) Similar(ctx context.Context, issue githubapp.Issue, f Failure) ([]Case, error) {
-	var similar []Case
+	return similar(issue, f, func(l likeness) ([]Case, error) {
+		return b.list(ctx, issue, redis.ZRangeArgs{Key: indexKey(issue, l.index, l.value), Start: 0, Stop: 4 * maxSimilar})
+	})
+}
+
+// A likeness is what the failures of two cases may have in common.
+type likeness struct {
+	index, value string
+	of           func(*Failure) string
+}
+
+// similar picks from candidates, which come oldest first and need not have the likeness.
+func similar(issue githubapp.Issue, f Failure, candidates func(likeness) ([]Case, error)) ([]Case, error) {
+	var found []Case
 	signature := func(f *Failure) string { return f.Signature }
-	for _, index := range []struct {
-		name, value string
-		of          func(*Failure) string
-	}{{"signature", f.Signature, signature}, {"signature", f.FormerSignature, signature}, {"place", f.place(), (*Failure).place}} {
-		if index.value == "" {
+	for _, l := range []likeness{{"signature", f.Signature, signature}, {"signature", f.FormerSignature, signature}, {"place", f.place(), (*Failure).place}} {
+		if l.value == "" {
 			continue
 		}
-		cases, err := b.list(ctx, issue, redis.ZRangeArgs{Key: indexKey(issue, index.name, index.value), Start: 0, Stop: 4 * maxSimilar})
+		cases, err := candidates(l)
 		if err != nil {
 			return nil, err
 		}
 		for _, c := range cases {
-			// An index still lists an issue whose case has been replaced.
-			isNew := c.Issue != issue.Number && !slices.ContainsFunc(similar, func(s Case) bool { return s.Issue == c.Issue })
-			if isNew && index.of(&c.Failure) == index.value {
-				similar = append(similar, c)
+			isNew := c.Issue != issue.Number && !slices.ContainsFunc(found, func(s Case) bool { return s.Issue == c.Issue })
+			if isNew && l.of(&c.Failure) == l.value {
+				found = append(found, c)
 			}
 		}
 	}
-	return similar[:min(len(similar), maxSimilar)], nil
+	return found[:min(len(found), maxSimilar)], nil
 }

@@ -140,18 +140,20 @@ func paragraphs(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
 
-const markPrefix = "<!-- gpu-reduce:v1 job="
-
-func marker(id string) string { return markPrefix + id + " -->" }
+const markPrefix, markSuffix = "<!-- gpu-reduce:v1 job=", " -->"
 
 // Marked ends a comment with a hidden mark, by which the bot finds it again.
-func Marked(text, id string) string { return text + "\n\n" + marker(id) }
+func Marked(text, id string) string { return text + "\n\n" + markPrefix + id + markSuffix }
 
 // HasMark reports whether Marked made this body for this id.
-func HasMark(body, id string) bool { return strings.HasSuffix(strings.TrimSpace(body), marker(id)) }
+func HasMark(body, id string) bool { return MarkOf(body) == id }
 
-// IsMarked reports whether Marked made this body for any id.
-func IsMarked(body string) bool {
+// MarkOf returns the id for which Marked made this body, or "".
+func MarkOf(body string) string {
 	body = strings.TrimSpace(body)
-	return strings.HasPrefix(body[strings.LastIndexByte(body, '\n')+1:], markPrefix)
+	id, isMarked := strings.CutPrefix(body[strings.LastIndexByte(body, '\n')+1:], markPrefix)
+	if !isMarked {
+		return ""
+	}
+	return strings.TrimSuffix(id, markSuffix)
 }

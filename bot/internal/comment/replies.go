@@ -18,6 +18,10 @@ const (
 	NotAPullRequest = "`/reduce verify` works on a pull request. To try this issue's case with other compilers, comment `/reduce bisect`."
 	NothingToVerify = "There is no stored case to verify. Have the issue reduced first, and name it in the description (`Fixes #N`) or in the command (`/reduce verify #N`)."
 
+	CancelTheRun   = "Here gpu-reduce runs as an Action. To stop a job, cancel its workflow run; to end a wait for a file, remove the label."
+	ForkInWorkflow = "A comment's workflow run can write to this repository, so it runs no code from a fork. " +
+		"The cases will be replayed by the pull request's own run: push to it, or re-run its checks."
+
 	NothingToBisect    = "There is no reduced case to bisect here. Comment `/reduce` first."
 	NoCompilerToBisect = "The reduced case is a kernel launch and runs no compiler, so every toolchain would give the same result."
 	NoToolchains       = "No runner that is online offers a toolchain for this case. Comment `/reduce bisect` again when one is."
@@ -96,14 +100,6 @@ func OverBudget(limit time.Duration) string {
 	return fmt.Sprintf("Nothing was started: the most that is allowed here is `budget=%s`.", duration(limit))
 }
 
-// NeedsServer answers a command that the Action cannot carry out.
-func NeedsServer(verb command.Verb) string {
-	if verb == command.Cancel {
-		return "Here gpu-reduce runs as an Action. To stop it, cancel its workflow run."
-	}
-	return fmt.Sprintf("`/reduce %s` needs the gpu-reduce server, which stores cases. Here gpu-reduce runs as an Action.", verb)
-}
-
 // NotTheHead answers a request to verify a commit that has been replaced.
 func NotTheHead(head string) string {
 	return fmt.Sprintf("Nothing was started: that commit is not this pull request's head. Once you have reviewed the head, comment %s.", verifyCommand(head))
@@ -116,15 +112,20 @@ func NameTheCommit(head string) string {
 
 func verifyCommand(head string) string { return inlineCode("/reduce verify " + head) }
 
+const helpHeading = "| Command | Effect |"
+
+// IsHelp reports whether a comment of ours is the Help.
+func IsHelp(body string) bool { return strings.HasPrefix(body, helpHeading) }
+
 // Help lists the commands.
-func Help(label string, budget, maxBudget time.Duration, hasServer bool) string {
-	rows := []string{"| Command | Effect |", "| --- | --- |", "| `/reduce` | Finds and reduces the failure that this thread reports. A command below it is tried first |"}
-	if hasServer {
-		rows = append(rows,
-			"| `/reduce cancel` | Stops the jobs here |",
-			"| `/reduce bisect` | Replays the reduced case with each toolchain, and names the first bad one |",
-			"| `/reduce verify [COMMIT] [#N]` | On a pull request, replays stored cases with base and head |")
+func Help(label string, budget, maxBudget time.Duration, canCancel bool) string {
+	rows := []string{helpHeading, "| --- | --- |", "| `/reduce` | Finds and reduces the failure that this thread reports. A command below it is tried first |"}
+	if canCancel {
+		rows = append(rows, "| `/reduce cancel` | Stops the jobs here |")
 	}
+	rows = append(rows,
+		"| `/reduce bisect` | Replays the reduced case with each toolchain, and names the first bad one |",
+		"| `/reduce verify [COMMIT] [#N]` | On a pull request, replays stored cases with base and head |")
 	return paragraphs(strings.Join(rows, "\n"),
 		fmt.Sprintf("`/reduce` takes `keep=cause|site`, `property=P`, `toolchain=NAME`, `gpu=LABEL` and `budget=TIME` (%s unless you say, %s at most). "+
 			"The label %s does the same with the defaults.", duration(budget), duration(maxBudget), inlineCode(label)),

@@ -22,8 +22,6 @@ func (s *step) admit(ctx context.Context) (ledger.Outcome, error) {
 		return s.admitUpload(ctx)
 	case trigger.Kind == webhook.Labeled || trigger.Kind == webhook.Command:
 		return s.admitAsked(ctx)
-	case s.Book == nil:
-		return ledger.Ignored, nil
 	}
 	return s.admitPullEvent(ctx)
 }
@@ -72,7 +70,7 @@ func (s *step) admitAsked(ctx context.Context) (ledger.Outcome, error) {
 	case err != nil:
 		return Ongoing, err
 	case !allowed && asked != nil && asked.Verb == command.Help: // once, or anyone could use up our writes
-		return s.replyOnce(ctx, "help", ledger.Answered, s.help())
+		return s.replyOnce(ctx, HelpSubject, ledger.Answered, s.help())
 	case !allowed && asked != nil && asked.Verb == command.Reduce:
 		return s.admitReporter(ctx, asked)
 	case !allowed:
@@ -101,8 +99,8 @@ func (s *step) obey(ctx context.Context, asked *command.Command, role githubapp.
 		return s.reply(ledger.Mistaken, comment.ForConfig(configFault))
 	case asked.Options.Budget > s.maxBudget():
 		return s.reply(ledger.Mistaken, comment.OverBudget(s.maxBudget()))
-	case s.Book == nil && asked.Verb != command.Reduce && asked.Verb != command.Help:
-		return s.reply(ledger.Mistaken, comment.NeedsServer(asked.Verb))
+	case s.inWorkflow() && asked.Verb == command.Cancel:
+		return s.reply(ledger.Mistaken, comment.CancelTheRun)
 	case asked.Verb == command.Verify && !s.request.Trigger.IsPull:
 		return s.reply(ledger.Mistaken, comment.NotAPullRequest)
 	}
@@ -129,7 +127,7 @@ func (s *step) replyOnce(ctx context.Context, subject string, outcome ledger.Out
 }
 
 func (s *step) help() string {
-	return comment.Help(s.config.RequestLabel, s.options(command.Options{}).Budget, s.maxBudget(), s.Book != nil)
+	return comment.Help(s.config.RequestLabel, s.options(command.Options{}).Budget, s.maxBudget(), !s.inWorkflow())
 }
 
 // maxBudget lets a repository lower the operator's limit, but not raise it.

@@ -20,7 +20,7 @@ func (s *step) cancel(ctx context.Context, role githubapp.Role) (ledger.Outcome,
 	if err != nil {
 		return Ongoing, err
 	}
-	jobs, err := s.Book.Tracked(ctx, s.issue)
+	jobs, err := s.Notes.Tracked(ctx, s.issue)
 	if err != nil {
 		return Ongoing, err
 	}
@@ -68,10 +68,10 @@ func (s *step) isAboutToStart(request ledger.Request) bool {
 }
 
 func (s *step) isCancelled(ctx context.Context) (bool, error) {
-	if s.Book == nil {
+	if s.inWorkflow() {
 		return false, nil
 	}
-	return s.Book.IsCancelled(ctx, s.issue, s.request.ID)
+	return s.Notes.IsCancelled(ctx, s.issue, s.request.ID)
 }
 
 // endCancelled answers a request that was cancelled before it had a job.
@@ -89,7 +89,7 @@ func (s *step) endCancelled(ctx context.Context) (ledger.Outcome, error) {
 func (s *step) stop(ctx context.Context, id string) (bool, error) {
 	open, err := s.Memory.IsOpen(ctx, id)
 	if open {
-		err = s.Book.SetCancelled(ctx, s.issue, id)
+		err = s.Notes.SetCancelled(ctx, s.issue, id)
 	}
 	if err != nil {
 		return false, err

@@ -42,9 +42,21 @@ type Memory interface {
 	SetWait(context.Context, githubapp.Issue, casebook.Wait) error
 }
 
+// Book holds the repository's reduced cases: a *casebook.Book, or in a workflow its Branch.
+type Book interface {
+	Keep(ctx context.Context, issue githubapp.Issue, c casebook.Case, archive []byte) error
+	Case(context.Context, githubapp.Issue) (*casebook.Case, error)
+	Archive(context.Context, githubapp.Issue) ([]byte, error)
+	Latest(ctx context.Context, in githubapp.Issue, n int) ([]casebook.Case, error)
+	Similar(context.Context, githubapp.Issue, casebook.Failure) ([]casebook.Case, error)
+	Run(context.Context, githubapp.Issue) (casebook.Run, error)
+	SetRun(context.Context, githubapp.Issue, casebook.Run) error
+}
+
 // IsFirst is asked about the end of a wait, or about a reply.
 const (
 	WaitSubject    = "wait: " // followed by which
+	HelpSubject    = "help"
 	NothingSubject = "nothing to reduce"
 	AnswerSubject  = "answer: " // to the /reduce of someone who may not start work
 )
@@ -55,15 +67,18 @@ type Desk struct {
 	Origins attachment.Origins
 	Jobs    Jobs
 	Memory  Memory
-	// Book is nil in the Action, which so has no duplicates, cancel, bisect or verify.
-	Book *casebook.Book
-	// Wake has another request looked at soon. It is needed with Book.
+	Book    Book
+	// Notes has the jobs that can be cancelled, and their pages. It is nil in a workflow, where GitHub sees to both.
+	Notes *casebook.Book
+	// Wake has another request looked at soon. It is needed with Notes.
 	Wake func(ctx context.Context, request string) error
 
 	Budget, MaxBudget time.Duration
 	// Links returns where the reduced case and the job's page will be.
 	Links func(key string) (result, page string)
 }
+
+func (d *Desk) inWorkflow() bool { return d.Notes == nil }
 
 // Ongoing is the outcome of a request that has not ended.
 const Ongoing ledger.Outcome = ""
@@ -119,8 +134,8 @@ func (s *step) repository() string { return s.issue.Owner + "/" + s.issue.Repo }
 // submit charges a job to a user, and returns in plain text why it was refused, if it was.
 func (s *step) submit(ctx context.Context, job runners.Job, user string) (refusal string, err error) {
 	job.Repository, job.User, job.Group = s.repository(), user, s.request.ID
-	if s.Book != nil {
-		if err := s.Book.Track(ctx, s.issue, job.ID, user); err != nil {
+	if !s.inWorkflow() {
+		if err := s.Notes.Track(ctx, s.issue, job.ID, user); err != nil {
 			return "", err
 		}
 	}

@@ -96,7 +96,7 @@ func (s *step) keep(ctx context.Context, plan *ledger.Reduction, status runners.
 	archive, stored, err := s.Jobs.Publish(ctx, s.request.ID, s.request.ResultKey)
 	s.request.Unstored = !stored
 	failure := readReport(status).Failure
-	if err != nil || s.Book == nil || failure == nil {
+	if err != nil || failure == nil {
 		return nil, err
 	}
 	files := reduced.Read(archive)

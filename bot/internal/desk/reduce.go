@@ -32,8 +32,8 @@ func (s *step) admitReduction(ctx context.Context, leave casebook.Leave) (ledger
 		return ledger.Withdrawn, nil
 	}
 	leave.Labelled = labelled
-	if s.Book != nil { // so that a cancel finds this request during the download
-		if err := s.Book.Track(ctx, s.issue, s.request.ID, leave.Sender); err != nil {
+	if !s.inWorkflow() { // so that a cancel finds this request during the download
+		if err := s.Notes.Track(ctx, s.issue, s.request.ID, leave.Sender); err != nil {
 			return Ongoing, err
 		}
 	}
@@ -165,9 +165,9 @@ func onGPU(job runners.Job, gpu string) runners.Job {
 func (s *step) submitReduction(ctx context.Context, found intake.Case, plan *ledger.Reduction) (ledger.Outcome, error) {
 	resultURL, _ := s.Links(s.request.ResultKey)
 	options := plan.Options
-	if s.Book != nil {
+	if !s.inWorkflow() {
 		page := casebook.Page{Job: s.request.ID, Issue: s.issue.String(), Names: found.Names}
-		if err := s.Book.SetPage(ctx, s.request.ResultKey, page); err != nil {
+		if err := s.Notes.SetPage(ctx, s.request.ResultKey, page); err != nil {
 			return Ongoing, err
 		}
 	}

@@ -40,6 +40,9 @@ func (s *step) admitPullEvent(ctx context.Context) (ledger.Outcome, error) {
 		}
 		s.request.Trigger.Issue = s.issue
 	}
+	if s.inWorkflow() { // which GitHub runs from the pull request's own files, so its code has the leave that it needs
+		return s.admitVerification(ctx, verifying{allowed: true})
+	}
 	var v verifying
 	if v.role, v.allowed, err = s.sender(ctx); err != nil {
 		return Ongoing, err
@@ -85,14 +88,13 @@ func (s *step) admitVerification(ctx context.Context, v verifying) (ledger.Outco
 	for _, trial := range plan.Cases {
 		run.Covers += fmt.Sprint(" ", trial.Issue)
 	}
-	// A push can land between a review and the command, and the start of an id can
-	// be matched by a crafted commit. So for a fork the whole id must be named.
-	approved := v.allowed && (!pull.FromFork || v.role >= githubapp.Write && v.asked != nil && v.asked.Commit == pull.Head)
+	approved := s.approves(v, pull)
 	// Editing the description changes what is covered, but must not bury a commit's check under held ones.
-	if v.asked == nil && previous.Request != run.Request && previous.Head == run.Head && (previous.Covers == run.Covers || !approved) {
+	// A workflow's job that did nothing would pass, so there the run is always made.
+	if v.asked == nil && !s.inWorkflow() && previous.Request != run.Request && previous.Head == run.Head && (previous.Covers == run.Covers || !approved) {
 		return ledger.Duplicate, nil
 	}
-	if (len(plan.Cases) > 0 || previous.Request != "") && (approved || previous.Head != run.Head) {
+	if (len(plan.Cases) > 0 || previous.Request != "") && (approved || s.inWorkflow() || previous.Head != run.Head) {
 		if err := s.supersede(ctx, previous, run); err != nil {
 			return Ongoing, err
 		}
@@ -102,6 +104,8 @@ func (s *step) admitVerification(ctx context.Context, v verifying) (ledger.Outco
 		return ledger.Ignored, nil
 	case len(plan.Cases) == 0:
 		return s.reply(ledger.NoCase, comment.NothingToVerify)
+	case !approved && s.inWorkflow():
+		return s.reply(ledger.Held, comment.ForkInWorkflow)
 	case !approved:
 		s.request.Outbox.ShowCheck(comment.HeldCheck(pull.Head))
 		if trigger.Kind == webhook.Command {
@@ -121,8 +125,21 @@ func (s *step) admitVerification(ctx context.Context, v verifying) (ledger.Outco
 	return Ongoing, s.submitTrials(ctx, plan, s.options(given))
 }
 
+// approves reports whether the pull request's code may be built and run.
+func (s *step) approves(v verifying, pull githubapp.PullRequest) bool {
+	switch {
+	case !v.allowed || !pull.FromFork:
+		return v.allowed
+	case s.inWorkflow(): // only the pull request's own run has a token that cannot write
+		return v.asked == nil
+	}
+	// A push can land between a review and the command, and the start of an id can
+	// be matched by a crafted commit. So the whole id must be named.
+	return v.role >= githubapp.Write && v.asked != nil && v.asked.Commit == pull.Head
+}
+
 func (s *step) supersede(ctx context.Context, previous, run casebook.Run) error {
-	if err := s.Book.SetRun(ctx, s.issue, run); err != nil || previous.Request == "" {
+	if err := s.Book.SetRun(ctx, s.issue, run); err != nil || previous.Request == "" || s.inWorkflow() {
 		return err
 	}
 	return s.Wake(ctx, previous.Request)
@@ -155,6 +172,19 @@ func (s *step) trialJobs(trial ledger.Trial) []string {
 	return []string{fmt.Sprintf("%s.%d-base", s.request.ID, trial.Issue), fmt.Sprintf("%s.%d-head", s.request.ID, trial.Issue)}
 }
 
+// builderOf returns the label of the runners that can replay a case with a commit, and what to say if there is none.
+func (s *step) builderOf(c casebook.Case) (label, lack string) {
+	switch {
+	case c.Compiles && s.inWorkflow():
+		return runners.CommitsLabel, "the workflow does not say how to make a toolchain for a commit (build-toolchain)"
+	case c.Compiles:
+		return runners.CommitsLabel, "no runner is set up to make a toolchain for a commit (--commit-toolchain)"
+	case s.inWorkflow():
+		return runners.KernelsLabel, "the workflow does not say how to build kernels from a commit (build-kernels)"
+	}
+	return runners.KernelsLabel, "no runner is set up to build kernels from a commit (--commit-kernels)"
+}
+
 func (s *step) submitTrials(ctx context.Context, plan *ledger.Verification, options command.Options) error {
 	live, err := s.Jobs.Runners(ctx)
 	if err != nil {
@@ -162,10 +192,7 @@ func (s *step) submitTrials(ctx context.Context, plan *ledger.Verification, opti
 	}
 	for i := range plan.Cases {
 		trial := &plan.Cases[i]
-		label, lack := runners.CommitsLabel, "no runner is set up to make a toolchain for a commit (--commit-toolchain)"
-		if !trial.Compiles {
-			label, lack = runners.KernelsLabel, "no runner is set up to build kernels from a commit (--commit-kernels)"
-		}
+		label, lack := s.builderOf(trial.Case)
 		// With no runner at all, the pool may only be scaled down.
 		if len(live) > 0 && !slices.ContainsFunc(live, func(r runners.Runner) bool { return r.Offers([]string{label}) }) {
 			trial.Skipped = lack

@@ -22,10 +22,15 @@ func (a *App) ReadPullRequest(ctx context.Context, pull Issue) (PullRequest, err
 		fresh, _, err = client.PullRequests.Get(ctx, pull.Owner, pull.Repo, pull.Number)
 		return err
 	})
+	return PullRequestOf(fresh, pull), err
+}
+
+// PullRequestOf reads a pull request of the issue's repository from a reply or an event.
+func PullRequestOf(fresh *github.PullRequest, pull Issue) PullRequest {
 	return PullRequest{
 		Closed: fresh.GetState() == "closed", Body: fresh.GetBody(), Base: fresh.GetBase().GetSHA(), Head: fresh.GetHead().GetSHA(),
 		FromFork: fresh.GetHead().GetRepo().GetID() != pull.RepoID, // a deleted fork has no repository
-	}, err
+	}
 }
 
 // MergeBase returns the commit at which a pull request's head left its base branch.

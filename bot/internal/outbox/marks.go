@@ -41,11 +41,14 @@ func (l *Label) send(ctx context.Context, to Destination, _ *Entry) error {
 	return to.GitHub.RemoveLabel(ctx, to.Issue, l.Name)
 }
 
+// CheckRun is the key of a request's check run.
+const CheckRun = "check"
+
 // Check is the request's check run: created once, and updated from then on.
 type Check githubapp.Check
 
 // ShowCheck makes the request's check run show check.
-func (b *Box) ShowCheck(check githubapp.Check) { b.Put(Write{Key: "check", Check: new(Check(check))}) }
+func (b *Box) ShowCheck(check githubapp.Check) { b.Put(Write{Key: CheckRun, Check: new(Check(check))}) }
 
 func (c *Check) send(ctx context.Context, to Destination, entry *Entry) (err error) {
 	// The number comes first: the event of a fork's check run names no pull request.

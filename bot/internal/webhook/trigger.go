@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/go-github/v60/github"
 
@@ -62,15 +63,24 @@ var Events = []string{"issues", "issue_comment", "pull_request", "check_run", "c
 // Parse returns the trigger in a delivery to the App, or nil if there is none.
 // eventName is the X-GitHub-Event header.
 func Parse(eventName string, body []byte) (*Trigger, error) {
-	trigger, err := ParseEvent(eventName, body)
+	trigger, err := parse(eventName, body)
 	if trigger != nil && trigger.Issue.Installation == 0 {
 		return nil, errors.New("the event names no installation: set the webhook on the GitHub App, not on a repository")
 	}
 	return trigger, err
 }
 
-// ParseEvent is Parse for an event that need not come from an App.
-func ParseEvent(eventName string, body []byte) (*Trigger, error) {
+// ParseWorkflowEvent is Parse for the event of a workflow's run.
+func ParseWorkflowEvent(eventName string, body []byte) (*Trigger, error) {
+	// Each label of a new issue has an event of its own, and two runs would know nothing of each other.
+	var e event
+	if eventName == "issues" && json.Unmarshal(body, &e) == nil && e.Action == "opened" || strings.HasPrefix(eventName, "check_") {
+		return nil, nil
+	}
+	return parse(eventName, body)
+}
+
+func parse(eventName string, body []byte) (*Trigger, error) {
 	if !slices.Contains(Events, eventName) {
 		return nil, nil
 	}
