@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/fakegithub"
@@ -21,19 +22,20 @@ type stepResult struct {
 	summary, outputs, log string
 }
 
-func (s *site) runAction(event fakegithub.Event) stepResult {
+// runAction has the permissions of the first release's workflow, so no branch of cases.
+func (s *site) runAction(event fakegithub.Event, env ...string) stepResult {
 	t := s.t
 	t.Helper()
 	dir := t.TempDir()
 	payload := strings.Replace(string(event.Body), `"installation":{"id":1},`, "", 1)
 	check(t, os.WriteFile(filepath.Join(dir, "event.json"), []byte(payload), 0o600))
-	step := start(t, []string{
+	step := start(t, append([]string{
 		"GITHUB_EVENT_NAME=" + event.Name, "GITHUB_EVENT_PATH=" + filepath.Join(dir, "event.json"),
-		"GITHUB_TOKEN=" + s.github.WorkflowToken(), "GITHUB_API_URL=" + s.github.APIURL,
+		"GITHUB_TOKEN=" + s.github.WorkflowToken("issues", "pull-requests"), "GITHUB_API_URL=" + s.github.APIURL,
 		"GITHUB_SERVER_URL=https://github.invalid", "GITHUB_REPOSITORY=" + fakegithub.Owner + "/" + fakegithub.Repo, "GITHUB_RUN_ID=77",
 		"GITHUB_STEP_SUMMARY=" + filepath.Join(dir, "summary"), "GITHUB_OUTPUT=" + filepath.Join(dir, "outputs"),
 		"GPU_REDUCE_ATTACHMENT_ORIGIN=" + strings.Join(s.github.FileOrigins, ","),
-	}, "action", "-o", filepath.Join(dir, "out"))
+	}, env...), "action", "-o", filepath.Join(dir, "out"))
 	status := step.wait()
 	return stepResult{status, textOf(t, dir, "summary"), textOf(t, dir, "outputs"), step.log()}
 }
@@ -66,7 +68,59 @@ func TestActionDoesTheServersWork(t *testing.T) {
 	if artifact == nil || start(t, nil, "replay", artifact[1]).wait() != 1 {
 		t.Errorf("the outputs name no failing case: %s", step.outputs)
 	}
-	wantContains(t, s.runAction(issue.Comment("triage", "/reduce bisect")).summary, "needs the gpu-reduce server")
+	wantContains(t, step.log, "::warning title=gpu-reduce::the download will expire", "contents: write")
+	wantContains(t, s.runAction(issue.Comment("triage", "/reduce cancel")).summary, "cancel its workflow run")
+}
+
+func TestActionInstallsOnlyWhatAnAllowedJobNeeds(t *testing.T) {
+	s := newSite(t)
+	llvmBin(t, "22")
+	for _, c := range []struct{ sender, body, want string }{
+		{"stranger", powReport, ""},
+		{"triage", "nothing", ""},
+		{"triage", s.github.Upload("case.zip", zipFiles(t, os.DirFS(filepath.Join(testenv.Root(), "examples", "xs-lookup")))), "sandbox"},
+		{"triage", powReport, "llvm 22 sandbox"},
+		{"triage", "```llvm\ndefine void @f() {\n  ret void\n}\n```\n`llc-77 bug.ll` crashes.", "llvm 22 sandbox llvm 77"},
+	} {
+		installer, installed := operatorProgram(t, "")
+		s.runAction(s.github.NewIssue(c.body).Comment(c.sender, "/reduce"), "GPU_REDUCE_INSTALLER="+installer, "GPU_REDUCE_INSTALL_TOOLCHAIN=llvm-19,llvm-22")
+		wantEqual(t, strings.Fields(installed()), strings.Fields(c.want)...)
+	}
+}
+
+func TestActionsAtOneTimeKeepEachOthersCases(t *testing.T) {
+	s := newSite(t)
+	llvmBin(t, "22")
+	token := "GITHUB_TOKEN=" + s.github.WorkflowToken("issues", "contents")
+	slow, quick, third := s.github.NewIssue(powReport), s.github.NewIssue(powReport), s.github.NewIssue(powReport)
+	arrived, release := s.github.Delay("git/create-ref")
+	var running sync.WaitGroup
+	running.Go(func() { s.runAction(slow.Comment("triage", "/reduce"), token) })
+	<-arrived
+	s.runAction(quick.Comment("triage", "/reduce"), token)
+	s.github.Fail("git/update-ref", fakegithub.Fault{Status: http.StatusBadGateway, AfterActing: true})
+	release()
+	running.Wait()
+	wantContains(t, s.runAction(third.Comment("triage", "/reduce"), token).summary, "duplicate of #1", "duplicate of #2", "/raw/gpu-reduce-cases/")
+}
+
+func TestActionLeavesABranchOfCodeAlone(t *testing.T) {
+	s := newSite(t)
+	llvmBin(t, "22")
+	tip := s.newProject().push("main", "touch code")
+	step := s.runAction(s.github.NewIssue(powReport).Comment("triage", "/reduce"), "GPU_REDUCE_BRANCH=main", "GITHUB_TOKEN="+s.github.WorkflowToken("issues", "contents"))
+	wantContains(t, step.summary, "Cannot select", "#artifacts")
+	wantContains(t, step.log, "the branch main cannot hold cases")
+	wantEqual(t, []string{shell(t, s.github.GitDir(), "git rev-parse main")}, tip)
+}
+
+func TestActionRunsNoCheckWithAPrivilegedEvent(t *testing.T) {
+	s := newSite(t)
+	event := s.github.NewPull("", fakegithub.Pull{FromFork: true}).Proposed("stranger")
+	event.Name = "pull_request_target"
+	if step := s.runAction(event, "GPU_REDUCE_CHECK=true"); step.status == 0 || !strings.Contains(step.log, "use the event pull_request") {
+		t.Errorf("the step left %+v", step)
+	}
 }
 
 func TestActionNamesThePermissionsThatItLacks(t *testing.T) {
@@ -89,16 +143,17 @@ func TestExampleWorkflowsPassActionlint(t *testing.T) {
 	examples, err := filepath.Glob(filepath.Join(testenv.Root(), "examples", "github", "workflows", "*.yml"))
 	check(t, err)
 	all := action
-	for _, example := range examples {
+	for _, example := range append(examples, filepath.Join(testenv.Root(), cmakeWorkflow)) {
 		text := textOf(t, example)
 		all += text
-		check(t, os.WriteFile(filepath.Join(workflows, filepath.Base(example)), []byte(strings.ReplaceAll(text, "gpu-reduce/gpu-reduce@main", "./")), 0o600))
+		check(t, os.WriteFile(filepath.Join(workflows, filepath.Base(example)), []byte(pinned.ReplaceAllString(text, "uses: ./")), 0o600))
 	}
 	// The action's own steps are checked as those of a reusable workflow.
-	_, steps, _ := strings.Cut(action, "\n  steps:\n")
+	head, steps, _ := strings.Cut(action, "\n  steps:\n")
+	inputs, _, _ := strings.Cut(head, "\noutputs:")
 	header := "on:\n  workflow_call:\n    inputs:\n"
-	for _, input := range []string{"token", "program", "budget", "max-budget"} {
-		header += "      " + input + ": {type: string}\n"
+	for _, input := range regexp.MustCompile(`(?m)^  ([\w-]+):$`).FindAllStringSubmatch(inputs, -1) {
+		header += "      " + input[1] + ": {type: string}\n"
 	}
 	check(t, os.WriteFile(filepath.Join(workflows, "steps.yml"), []byte(header+"jobs:\n  steps:\n    runs-on: ubuntu-latest\n    steps:\n"+steps), 0o600))
 
@@ -107,7 +162,8 @@ func TestExampleWorkflowsPassActionlint(t *testing.T) {
 	if output, err := lint.CombinedOutput(); err != nil || len(examples) == 0 {
 		t.Errorf("%d examples: %v\n%s", len(examples), err, output)
 	}
-	if pasted := regexp.MustCompile(`run: (.*\$\{\{|[|>])|\$\{\{ *github\.event`).FindString(all); pasted != "" {
+	const headRef = "ref: ${{ github.event.pull_request.head.sha }}" // a commit's id, for actions/checkout
+	if pasted := regexp.MustCompile(`run: (.*\$\{\{|[|>])|\$\{\{ *github\.event`).FindString(strings.ReplaceAll(all, headRef, "")); pasted != "" {
 		t.Errorf("%q may paste an event's text into a shell", pasted)
 	}
 }

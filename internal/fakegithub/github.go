@@ -46,6 +46,8 @@ var appKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.Genera
 // a role based on write. It does not know anyone else.
 type GitHub struct {
 	APIURL string
+	// ServerURL is the web host of workflows.
+	ServerURL string
 	// FileOrigins are the host of attachment links, and the one they redirect to.
 	FileOrigins []string
 	PrivateKey  []byte
@@ -54,17 +56,21 @@ type GitHub struct {
 	key  *rsa.PrivateKey
 	spec *openapi3.T
 
+	webRoot string
+	gitOnce sync.Once
+
 	mu sync.Mutex
 	repository
-	tokens      map[string]bool
-	issues      []*Issue // issue n is at n-1
-	comments    []*Comment
-	files       [][]byte
-	faults      map[string][]Fault
-	calls       map[string]int
-	webhook     func() string
-	keyRejected bool
-	attempts    []attempt
+	tokens         map[string]bool
+	workflowWrites map[string][]Scope // by token
+	issues         []*Issue           // issue n is at n-1
+	comments       []*Comment
+	files          [][]byte
+	faults         map[string][]Fault
+	calls          map[string]int
+	webhook        func() string
+	keyRejected    bool
+	attempts       []attempt
 }
 
 // Start serves until the test ends.
@@ -80,10 +86,10 @@ func Start(t testing.TB) *GitHub {
 	}
 	g := &GitHub{
 		PrivateKey: pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}),
-		t:          t, key: key, spec: spec,
+		t:          t, key: key, spec: spec, webRoot: t.TempDir(), workflowWrites: map[string][]Scope{},
 		tokens: map[string]bool{}, faults: map[string][]Fault{}, calls: map[string]int{},
 	}
-	g.APIURL = g.listen(g.api()) + apiPrefix
+	g.APIURL, g.ServerURL = g.listen(g.api())+apiPrefix, g.listen(g.web())
 	storage := g.listen(http.HandlerFunc(g.serveFile))
 	g.FileOrigins = []string{g.listen(g.redirectTo(storage)), storage}
 	return g
@@ -144,6 +150,10 @@ func (g *GitHub) perform(operation string, w http.ResponseWriter, r *http.Reques
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.calls[operation]++
+	if g.forbids(operation, r) {
+		writeJSON(w, http.StatusForbidden, object{"message": "Resource not accessible by integration"})
+		return
+	}
 	if len(g.faults[operation]) == 0 {
 		handler(w, r)
 		return
@@ -176,7 +186,7 @@ func (g *GitHub) perform(operation string, w http.ResponseWriter, r *http.Reques
 func (g *GitHub) route(mux *http.ServeMux, method, path string, handler http.HandlerFunc) {
 	item := g.spec.Paths.Value(path)
 	route := &routers.Route{Spec: g.spec, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)}
-	pattern := strings.NewReplacer("{path}", "{path...}", "{base}...{head}", "{basehead}").Replace(path)
+	pattern := strings.NewReplacer("{path}", "{path...}", "/ref/{ref}", "/ref/{ref...}", "/refs/{ref}", "/refs/{ref...}", "{base}...{head}", "{basehead}").Replace(path)
 	mux.HandleFunc(method+" "+apiPrefix+pattern, func(w http.ResponseWriter, r *http.Request) {
 		if base, head, isRange := strings.Cut(r.PathValue("basehead"), "..."); isRange {
 			r.SetPathValue("base", base)
@@ -217,7 +227,7 @@ func (g *GitHub) signedByApp(r *http.Request) bool {
 // withToken guards a call on the repository.
 func (g *GitHub) withToken(handler http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		valid, issued := g.tokens[strings.TrimPrefix(r.Header.Get("Authorization"), "token ")]
+		valid, issued := g.tokens[tokenOf(r)]
 		if !issued || r.PathValue("owner") != Owner || r.PathValue("repo") != Repo {
 			g.t.Errorf("%s %s has no token for that repository", r.Method, r.URL)
 		}

@@ -35,6 +35,7 @@ func (g *GitHub) routeRepository(mux *http.ServeMux) {
 	g.route(mux, http.MethodPost, repo+"/issues/comments/{comment_id}/reactions", g.withToken(g.react))
 	g.route(mux, http.MethodPost, "/app-manifests/{code}/conversions", g.convertManifest)
 	g.routePulls(mux)
+	g.routeGit(mux)
 }
 
 // Commit puts a file on a branch, "" being the default one, and returns its link.
@@ -49,7 +50,11 @@ func (g *GitHub) Commit(branch, path string, content []byte) string {
 }
 
 func (g *GitHub) getContent(w http.ResponseWriter, r *http.Request) {
-	content, ok := g.contents[r.URL.Query().Get("ref")+":"+r.PathValue("path")]
+	ref, path := r.URL.Query().Get("ref"), r.PathValue("path")
+	content, ok := g.contents[ref+":"+path]
+	if !ok {
+		content, ok = g.gitFile(ref, path)
+	}
 	if !ok {
 		notFound(w)
 		return
@@ -151,14 +156,6 @@ func (i *Issue) Edit(sender, body string) Event {
 	defer i.github.mu.Unlock()
 	i.body = body
 	return i.event("issues.edited.json", sender, nil)
-}
-
-// WorkflowToken returns a GITHUB_TOKEN for the repository.
-func (g *GitHub) WorkflowToken() string {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.tokens[TokenPrefix+"workflow"] = true
-	return TokenPrefix + "workflow"
 }
 
 // ManifestCode is what the browser brings back once the App is registered.

@@ -7,13 +7,8 @@ on:
   issue_comment:
     types: [created, edited]
 
-permissions:
-  contents: read
-  issues: write
-  pull-requests: write
-
 jobs:
-  reduce:
+  bot:
     # This only saves starting a runner; gpu-reduce checks who asked.
     if: >-
       github.event.label.name == 'needs-reduction' || github.event.sender.type != 'Bot' && (
@@ -21,8 +16,13 @@ jobs:
         (github.event.action != 'labeled' && contains(github.event.issue.labels.*.name, 'needs-reduction')))
     runs-on: [self-hosted, linux]
     timeout-minutes: 130
+    permissions:
+      contents: write # for the branch gpu-reduce-cases
+      issues: write
+      pull-requests: write
+      checks: write
     steps:
-      - uses: gpu-reduce/gpu-reduce@main
+      - uses: gpu-reduce/gpu-reduce@v1.0.0
         with:
           program: /usr/bin/gpu-reduce
           budget: 20m

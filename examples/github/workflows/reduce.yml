@@ -1,4 +1,4 @@
-# Reduces kernel launches in the emulator, which needs no GPU and no compiler.
+# Reduces the failures in issues, on GitHub's own runners. examples/cmake adds a check of pull requests.
 name: Reduce
 
 on:
@@ -7,13 +7,8 @@ on:
   issue_comment:
     types: [created, edited]
 
-permissions:
-  contents: read
-  issues: write
-  pull-requests: write
-
 jobs:
-  reduce:
+  bot:
     # This only saves starting a runner; gpu-reduce checks who asked.
     if: >-
       github.event.label.name == 'needs-reduction' || github.event.sender.type != 'Bot' && (
@@ -21,5 +16,10 @@ jobs:
         (github.event.action != 'labeled' && contains(github.event.issue.labels.*.name, 'needs-reduction')))
     runs-on: ubuntu-latest
     timeout-minutes: 70
+    permissions:
+      contents: write # for the branch gpu-reduce-cases
+      issues: write
+      pull-requests: write
+      checks: write
     steps:
-      - uses: gpu-reduce/gpu-reduce@main
+      - uses: gpu-reduce/gpu-reduce@v1.0.0
