@@ -39,7 +39,7 @@ func annotationOf(f check.Finding) workflow.Annotation {
 	lines := []string{f.Title}
 	for _, hint := range f.Hints[:min(len(f.Hints), hintsInAnnotation)] {
 		if hint.File != "" {
-			hint.Text = hint.Place.String() + ": " + hint.Text
+			hint.Text = hint.String() + ": " + hint.Text
 		}
 		lines = append(lines, "- "+hint.Text)
 	}

@@ -17,13 +17,14 @@ import (
 
 // admit ends a request, or gives it a plan.
 func (s *step) admit(ctx context.Context) (ledger.Outcome, error) {
-	switch trigger := s.request.Trigger; {
-	case trigger.Kind == webhook.Uploaded:
+	switch s.request.Trigger.Kind {
+	case webhook.Uploaded:
 		return s.admitUpload(ctx)
-	case trigger.Kind == webhook.Labeled || trigger.Kind == webhook.Command:
+	case webhook.Labeled, webhook.Command:
 		return s.admitAsked(ctx)
+	default:
+		return s.admitPullEvent(ctx)
 	}
-	return s.admitPullEvent(ctx)
 }
 
 // readConfig leaves the default in place of a file with a fault.
