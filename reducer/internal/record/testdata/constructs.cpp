@@ -48,4 +48,9 @@ int main() {
     delete lock;
   }
   CHECK(sum == 499500 - 4950 && v[0] == 25 && order == 12345678 && count == 10 && tasks == 21);
+
+  int most_teams = -1;
+#pragma omp target map(most_teams)
+  most_teams = omp_get_max_teams();
+  CHECK(most_teams == 0);
 }

@@ -11,7 +11,7 @@ void omp_set_num_threads(int n) { SELF.wanted = MIN(n, UINT16_MAX); }
 int omp_get_num_procs(void) { return BLOCK; }
 int omp_get_team_num(void) { return __gpu_block_id_x(); }
 int omp_get_num_teams(void) { return __gpu_num_blocks_x(); }
-int omp_get_max_teams(void) { return omp_get_num_teams(); }
+int omp_get_max_teams(void) { return 0; } // nteams-var, which nothing sets on a device
 int omp_get_level(void) { return SELF.level; }
 int omp_get_active_level(void) { return SELF.active_level > 0; }
 int omp_in_parallel(void) { return SELF.active_level > 0; }
