@@ -104,6 +104,9 @@ func (s *Step) check(ctx context.Context, at site, flags ...string) (*check.Resu
 	if err != nil {
 		return nil, fmt.Errorf("gpu-reduce check left no result, and the log says why: %w", errors.Join(ended, err))
 	}
+	if result.Outcome == check.Pass && ended != nil {
+		return nil, fmt.Errorf("gpu-reduce check found nothing, but then failed, and the log says why: %w", ended)
+	}
 	for i, f := range result.Findings {
 		if inArtifact, err := filepath.Rel(at.output, f.Case); err == nil {
 			result.Findings[i].Case = inArtifact
