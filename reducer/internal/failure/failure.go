@@ -116,9 +116,6 @@ func (f *Failure) Program() launch.Dim {
 	return launch.Dim{f.Block[0] / max(f.Cluster[0], 1), f.Block[1], f.Block[2]}
 }
 
-// FunctionName is gpu.SourceName.
-func FunctionName(name string) string { return gpu.SourceName(name) }
-
 // Signature is equal for two reports of one bug, and for a case and its
 // reduction. So it leaves out whatever depends on the input or the machine:
 // threads, offsets, buffers and folders.

@@ -2,7 +2,6 @@ package shim
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"runtime"
 	"slices"
@@ -93,9 +92,6 @@ func (t *Table[R]) Has(name string) bool {
 	_, found := t.methods[name]
 	return found
 }
-
-// Names returns the functions that have rows, sorted.
-func (t *Table[R]) Names() []string { return slices.Sorted(maps.Keys(t.methods)) }
 
 // ReturnsStatus reports whether the result of a function is its error.
 func (t *Table[R]) ReturnsStatus(name string) bool { return t.methods[name].Type().NumOut() == 1 }
