@@ -78,6 +78,7 @@ linters:
           files: ["**/reducer/internal/host/**", "!$test"]
           deny: *ours
           allow:
+            - github.com/gpu-reduce/gpu-reduce/internal/thread
             - github.com/gpu-reduce/gpu-reduce/reducer/internal/host
         cases:
           list-mode: lax

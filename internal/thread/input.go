@@ -117,19 +117,7 @@ func ModelOf(name string, text []byte) Model {
 	return NoProgram
 }
 
-var (
-	runLine = regexp.MustCompile(`(?m)^[ \t]*(?:;+|//+|#|!)[ \t]*RUN:(.*)$`)
-	triple  = regexp.MustCompile(`(?m)^[ \t]*target triple = "([^"]+)"`)
-)
-
-// RunLines returns the RUN lines of a lit test, without their prefix.
-func RunLines(text []byte) (lines []string) {
-	const most = 100
-	for _, match := range runLine.FindAllSubmatch(text, most) {
-		lines = append(lines, strings.TrimSpace(string(match[1])))
-	}
-	return lines
-}
+var triple = regexp.MustCompile(`(?m)^[ \t]*target triple = "([^"]+)"`)
 
 // HasReproducer reports whether a file or a log holds what MLIR prints for a pass that fails: a module, with its pipeline.
 func HasReproducer(text string) bool { return strings.Contains(text, "mlir_reproducer: {") }

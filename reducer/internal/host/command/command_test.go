@@ -59,6 +59,29 @@ func TestEveryRunLineIsRead(t *testing.T) {
 	}
 }
 
+func TestRunLinesTakeWhatTheTestDefines(t *testing.T) {
+	const test = `## DEFINE: %{cpu} = sm_70
+## DEFINE: %{llc} = llc \
+## DEFINE:   -mcpu=%{cpu}
+## RUN: %{llc} %s
+## REDEFINE: %{cpu} = sm_80
+## RUN: %{llc} %s
+## RUN: llc %{of-the-suite} %s
+`
+	c, unread, err := RunLines([]byte(test), "a.mir")
+	if err != nil || c.String() != "llc -mcpu=sm_70 a.mir && llc -mcpu=sm_80 a.mir" || !slices.Equal(unread, []string{"llc %{of-the-suite} %s"}) {
+		t.Errorf("got %v, %q, %v", c, unread, err)
+	}
+}
+
+func TestAnUnpackedInputNeedsNoUnpacking(t *testing.T) {
+	for _, text := range []string{"xz -dc a.ll.xz | llc -", "zcat a.ll.gz | llc", "zstd -d < a.ll.zst | llc", "llc a.ll.xz"} {
+		if c := Typed([]string{text}).Reading("a.ll", func(string) bool { return false }); c.String() != "llc a.ll" || c.Input != "a.ll" {
+			t.Errorf("%s: got %s", text, c)
+		}
+	}
+}
+
 func TestUnwrap(t *testing.T) {
 	w := Unwrap([]string{"timeout", "2m", "prlimit", "--as=800", "env", "A=1", "llc", "a.ll"})
 	if w.Tool != 6 || w.Timeout != 2*time.Minute || w.AddressSpace != 800 || !slices.Equal(w.Env, []string{"A=1"}) {

@@ -250,14 +250,22 @@ func Reproducer(text string) (*Command, error) {
 	return c, err
 }
 
-// Reading returns a compiler run whose input is the named file. That takes the
-// place of %s and of the operands that isInput accepts, or else comes last.
+var unpacker = regexp.MustCompile(`^(?:zcat|gzip|gunzip|(?:un)?(?:xz|zstd)(?:cat)?)$`)
+
+// Reading returns a compiler run whose input is the named file. That takes the place of %s, of
+// the operands that isInput accepts and of the file that it was unpacked from, or else comes last.
 func (c *Command) Reading(name string, isInput func(word string) bool) *Command {
 	const placeholder = "%s"
+	isPacked := func(word string) bool {
+		return slices.Contains([]string{name + ".gz", name + ".xz", name + ".zst"}, path.Base(word))
+	}
+	if steps := c.Steps(); len(steps) > 1 && steps[1].Piped && unpacker.MatchString(c.Name()) && slices.ContainsFunc(c.Args(), isPacked) {
+		c = Chain(steps[1:]...).Unpiped(placeholder)
+	}
 	bound := new(*c)
 	bound.Input = ""
 	for _, word := range c.Operands() {
-		if word == placeholder || isInput(word) {
+		if word == placeholder || isInput(word) || isPacked(word) {
 			bound.Input = word
 			bound = bound.WithInput(name)
 		}

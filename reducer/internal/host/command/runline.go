@@ -6,14 +6,15 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/gpu-reduce/gpu-reduce/internal/thread"
 )
 
 var (
-	runLine      = regexp.MustCompile(`(?m)^[ \t]*(?:;+|//+|#+)[ \t]*RUN:(.*)$`)
 	substitution = strings.NewReplacer("%%", "%", "%clang_cc1", "clang -cc1", "%clangxx", "clang++", "%clang", "clang", "%python", "python3",
 		"%ptxas", "ptxas", "%t", "output", "%S/", "", "%p/", "")
-	// What lit does only on some machines, such as: %if ptxas %{ ... %}
-	conditional = regexp.MustCompile(`%if [^%]*%\{.*%\}`)
+	// What only a suite's configuration can tell, such as %{flags}, or: %if ptxas %{ ... %}
+	needsSuite = regexp.MustCompile(`%\{.*\}`)
 )
 
 // RunLines reads the RUN lines of a lit test as one chain, in which %s is the
@@ -21,21 +22,14 @@ var (
 // be left out, and the error is for a test with no others.
 func RunLines(text []byte, name string) (chain *Command, unread []string, err error) {
 	var steps []*Command
-	line := ""
-	for _, match := range runLine.FindAllSubmatch(text, 200) {
-		part, continued := strings.CutSuffix(strings.TrimSpace(string(match[1])), `\`)
-		line += " " + part
-		if continued {
-			continue
-		}
+	for _, line := range thread.RunLines(text) {
 		more, problem := readRunLine(line)
 		switch {
 		case problem == nil:
 			steps = append(steps, more...)
 		case !errors.Is(problem, errNoRun):
-			unread, err = append(unread, strings.TrimSpace(line)), cmp.Or(err, problem)
+			unread, err = append(unread, line), cmp.Or(err, problem)
 		}
-		line = ""
 	}
 	if steps == nil {
 		return nil, nil, err
@@ -44,7 +38,7 @@ func RunLines(text []byte, name string) (chain *Command, unread []string, err er
 }
 
 func readRunLine(line string) ([]*Command, error) {
-	if conditional.MatchString(line) {
+	if needsSuite.MatchString(line) {
 		return nil, errShell
 	}
 	file, err := parseShell(substitution.Replace(line))

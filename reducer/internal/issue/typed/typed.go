@@ -86,9 +86,8 @@ var litNames = strings.NewReplacer("%%", "%", "%clang_cc1", "clang -cc1", "%clan
 
 // RunLines reads those of a lit test.
 func (r *Reader) RunLines(text []byte) {
-	lines := continuation.ReplaceAllString(strings.Join(thread.RunLines(text), "\n"), " ")
-	for line := range strings.Lines(litNames.Replace(lines)) {
-		r.line(line)
+	for _, line := range thread.RunLines(text) {
+		r.line(litNames.Replace(line))
 	}
 }
 
