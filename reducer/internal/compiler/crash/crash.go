@@ -163,8 +163,22 @@ func (f *Failure) Identity() []Frame {
 	if f.Message != "" && !f.vague || f.Corrupts {
 		return nil
 	}
+	return topOf(f.ownFrames())
+}
+
+// ownFrames leaves out the containers in which a bad access ends. They were handed the bad pointer,
+// and how far a freed one gets into them depends on what its memory happens to hold.
+func (f *Failure) ownFrames() []Frame {
+	own := slices.IndexFunc(f.Frames, func(fr Frame) bool { return !container.MatchString(fr.Name) })
+	if own < 0 || !f.isFault() {
+		return f.Frames
+	}
+	return f.Frames[own:]
+}
+
+func topOf(stack []Frame) []Frame {
 	const most = 3
-	frames := f.Frames[:min(len(f.Frames), most)]
+	frames := stack[:min(len(stack), most)]
 	if i := slices.IndexFunc(frames, func(fr Frame) bool { return fr.Name == "" }); i >= 0 {
 		return frames[:i+1]
 	}
@@ -176,9 +190,13 @@ func (f *Failure) Signature() string {
 	if f.Corrupts {
 		return strings.TrimSuffix(string(f.Kind)+": memory corruption in "+f.Pass, " in ")
 	}
+	return f.signatureWith(f.Identity())
+}
+
+func (f *Failure) signatureWith(identity []Frame) string {
 	signature := string(f.Kind) + ": " + cmp.Or(f.Message, f.Signal, "fatal signal")
 	var frames []string
-	for _, frame := range f.Identity() {
+	for _, frame := range identity {
 		frames = append(frames, frame.String())
 	}
 	switch {
@@ -190,14 +208,16 @@ func (f *Failure) Signature() string {
 	return signature
 }
 
-// FormerSignature is that of one symptom, which a server may hold for a corruption of memory.
+// FormerSignature is that of one symptom, which a server may hold for a corruption
+// of memory or a bad access in a container. It is "" for any other failure.
 func (f *Failure) FormerSignature() string {
-	if !f.Corrupts {
+	if !f.Corrupts && len(f.ownFrames()) == len(f.Frames) {
 		return ""
 	}
-	symptom := *f
-	symptom.Corrupts = false
-	return symptom.Signature()
+	if f.Message != "" && !f.vague {
+		return f.signatureWith(nil)
+	}
+	return f.signatureWith(topOf(f.Frames))
 }
 
 // Like reports whether two failures agree in all but their frames.
@@ -211,7 +231,21 @@ func (f *Failure) Like(other *Failure) bool {
 
 // Same reports whether another run of the same build shows this failure.
 func (f *Failure) Same(other *Failure) bool {
-	frames := f.Identity()
-	return f.sharesCorruption(other) || f.Like(other) && len(other.Frames) >= len(frames) &&
-		slices.EqualFunc(frames, other.Frames[:len(frames)], func(a, b Frame) bool { return a.inPage == b.inPage })
+	return f.sharesCorruption(other) || f.Like(other) && f.hasFramesOf(other)
+}
+
+func (f *Failure) hasFramesOf(other *Failure) bool {
+	ours, theirs := f.Identity(), other.ownFrames()
+	if len(theirs) < len(ours) {
+		return false
+	}
+	inContainer := len(f.ownFrames()) < len(f.Frames) || len(theirs) < len(other.Frames)
+	for i, frame := range ours {
+		// One has the address of an access, and the other that of a call.
+		sameFunction := i == 0 && inContainer && frame.Name != "" && frame.Name == theirs[0].Name
+		if !sameFunction && frame.inPage != theirs[i].inPage {
+			return false
+		}
+	}
+	return true
 }

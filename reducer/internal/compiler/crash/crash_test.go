@@ -69,6 +69,32 @@ func TestOneBugIsTheSameInEveryForm(t *testing.T) {
 	}
 }
 
+func TestABadAccessInAContainerIsItsCallers(t *testing.T) {
+	stack := func(frames ...string) *Failure {
+		log := "Stack dump:\n"
+		for i, frame := range frames {
+			log += fmt.Sprintf("%d libLLVM.so %s + 8\n", i, frame)
+		}
+		return Read(log, 139)
+	}
+	direct := stack("0x110 llvm::Instruction::Instruction()", "0x220 llvm::LoadInst::LoadInst()")
+	deeper := stack("0x990 llvm::SymbolTableListTraits<int>::addNodeToList()", "0x118 llvm::Instruction::Instruction()", "0x220 llvm::LoadInst::LoadInst()")
+	if !direct.Same(deeper) || !deeper.Same(direct) || direct.Signature() != deeper.Signature() {
+		t.Errorf("%s differs from %s", direct.Signature(), deeper.Signature())
+	}
+	if direct.FormerSignature() != "" || !strings.Contains(deeper.FormerSignature(), "SIGSEGV in llvm::SymbolTableListTraits::addNodeToList < ") {
+		t.Errorf("the former signatures are %q and %q", direct.FormerSignature(), deeper.FormerSignature())
+	}
+	for _, other := range []*Failure{
+		stack("0x118 llvm::Instruction::Instruction()", "0x220 llvm::LoadInst::LoadInst()"),
+		stack("0x990 llvm::SymbolTableListTraits<int>::addNodeToList()", "0x118 llvm::Instruction::Instruction()", "0x330 llvm::StoreInst::StoreInst()"),
+	} {
+		if direct.Same(other) {
+			t.Errorf("%v passes for %v", other.Frames, direct.Frames)
+		}
+	}
+}
+
 func TestCrashAfterErrorsIsAnotherBug(t *testing.T) {
 	valid, _, log := readTestdata(t, "clang-parser-plain.txt")
 	if invalid := Read("a.cpp:1:1: error: unknown type name 'x'\n"+log, 132); valid.Same(invalid) {

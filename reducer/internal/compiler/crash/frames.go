@@ -32,6 +32,7 @@ var (
 
 	systemModule = regexp.MustCompile(`^(?:libc[.-]|libpthread|libsystem_|libstdc\+\+|libc\+\+|libgcc_s)`)
 	systemSource = regexp.MustCompile(`sysdeps/|^\./(?:nptl|stdlib|assert|malloc|libio|signal)/|^(?:sigaction|loadmsgcat|assert)\.c:`)
+	container    = regexp.MustCompile(`^(?:std::|llvm::(?:SymbolTableListTraits|i(?:p)?list\w*|(?:Small)?Dense(?:Map|Set)\w*|Small(?:Vector|PtrSet)\w*|StringMap\w*|(?:Map|Set)Vector)::)`)
 	dying        = regexp.MustCompile(`^(?:llvm::(?:sys::(?:PrintStackTrace|RunSignalHandlers|CleanupOnSignal|Process::Exit)|report_\w+_error|` +
 		`report\w+Error|llvm_unreachable_internal|CrashRecoveryContext::HandleExit)|\w*SignalHandler|triton_stacktrace_signal_handler|PrintStackTrace\w*|LLVMErrorHandler|` +
 		`__restore_rt|_sigtramp|raise|gsignal|abort|__assert\w*|\w*pthread_kill\w*)$`)

@@ -110,7 +110,7 @@ func Gist(log string) string {
 }
 
 var misuse = regexp.MustCompile(`(?mi)^.*(?:unknown (?:command line )?argument|unknown (?:\w+ )?pass|for the -+\S+ option|no such file|file not found|` +
-	`unable to get target|error while loading shared libraries|unsupported option|cannot find (?:ROCm|CUDA|libdevice|HIP)|command not found|unknown option|is not defined for option|Triton cannot parse|No module named).*`)
+	`unable to get target|error while loading shared libraries|unsupported option|cannot find (?:ROCm|CUDA|libdevice|HIP)|command not found|unknown option|too many positional arguments|is not defined for option|Triton cannot parse|No module named).*`)
 
 // Misuse returns the line in which a tool says that the command or the machine
 // is at fault, rather than the input. It returns "" if there is none.
