@@ -34,20 +34,20 @@ type crashCase struct {
 }
 
 var crashCases = []crashCase{
-	{"amdgpu-arena-o2", 139, []string{`Running pass "instcombine`}, 8, 18, 51},
+	{"amdgpu-arena-o2", 139, []string{`Running pass "instcombine`}, 8, 18, 49},
 	{"amdgpu-attention-tile", 1, []string{`inline assembly requires more registers`}, 2, 6, 9},
 	{"amdgpu-csv-scan-opt", 139, []string{`Running pass "unify-loop-exits"`}, 3, 10, 13},
 	{"amdgpu-formula-vm", 139, []string{`Running pass 'Fixup each natural loop`}, 3, 9, 10},
 	{"amdgpu-interval", 134, []string{`Bad machine code: Illegal virtual register`}, 4, 10, 6},
 	{"amdgpu-md-forces", 133, []string{`Running pass 'AMDGPU DAG->DAG`}, 2, 8, 6},
 	{"amdgpu-nonce-search", 1, []string{`illegal VGPR to SGPR copy`}, 3, 7, 5},
-	{"amdgpu-skinny-gemm-19", 134, []string{`out of memory`, `Running pass 'Machine Instruction Scheduler`}, 3, 10, 18},
-	{"amdgpu-trace-probe-19", 139, []string{`Running pass 'Structurize control flow`}, 3, 10, 17},
+	{"amdgpu-skinny-gemm-19", 134, []string{`out of memory`, `Running pass 'Machine Instruction Scheduler`}, 3, 10, 14},
+	{"amdgpu-trace-probe-19", 139, []string{`Running pass 'Structurize control flow`}, 3, 10, 15},
 	{"nvptx-block-pool", 134, []string{`Circular dependency found`}, 0, 5, 15},
 	{"nvptx-lookback-19", 134, []string{`Cannot select: .* = AtomicLoad<.load acquire`}, 3, 8, 5},
 	{"nvptx-openmp-multigrid", 134, []string{`unsupported library call operation`}, 2, 6, 5},
 	{"nvptx-tonemap", 134, []string{`Cannot select: [^ ]+ f32 = fpow`}, 4, 10, 5},
-	{"spirv-column-stats", 1, []string{`unable to legalize instruction: .*G_FCANONICALIZE`}, 3, 9, 7},
+	{"spirv-column-stats", 1, []string{`unable to legalize instruction: .*G_FCANONICALIZE`}, 3, 9, 6},
 }
 
 // carefulTest writes an interestingness test for the command of the case in dir.
@@ -127,6 +127,8 @@ func withoutCVise(argv []string) ([]string, error) {
 	return llvm.Lookup(argv)
 }
 
+const powerExample = "../examples/power.ll"
+
 func compilerInput(name string) string { return filepath.Join("testdata", "compilers", name) }
 
 func TestCrashCorpusReducesInFewRuns(t *testing.T) {
@@ -167,13 +169,13 @@ func TestResultIsTheSameForAnyJobsAndEveryRunIsResolved(t *testing.T) {
 	command := []string{filepath.Base(testenv.Tool(t, "llc-22")), "-O1", "-mcpu=sm_80", "-o", "/dev/null"}
 	var mu sync.Mutex
 	resolved := 0
-	one := reduceCommand(t, compilerInput("power.ll"), reducer.Options{Jobs: 1, Command: command, Resolve: func(argv []string) ([]string, error) {
+	one := reduceCommand(t, powerExample, reducer.Options{Jobs: 1, Command: command, Resolve: func(argv []string) ([]string, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		resolved++
 		return llvm.Lookup(argv)
 	}})
-	many := reduceCommand(t, compilerInput("power.ll"), reducer.Options{Jobs: 4, Command: command})
+	many := reduceCommand(t, powerExample, reducer.Options{Jobs: 4, Command: command})
 	if one.file(t, "power.ll") != many.file(t, "power.ll") || !slices.Equal(one.Notes, many.Notes) || resolved != one.Runs.External {
 		t.Errorf("%d of %d runs were resolved; the results are\n%s\n%s", resolved, one.Runs.External, one.file(t, "report.md"), many.file(t, "report.md"))
 	}
@@ -190,11 +192,12 @@ func TestTypedPointersStayTyped(t *testing.T) {
 	if r.After.Instructions != 2 {
 		t.Errorf("ends as\n%s", r.file(t, "typed.ll"))
 	}
+	wantLitFails(t, r.dir, "15", "Cannot select")
 }
 
 func TestBitcodeBecomesText(t *testing.T) {
 	bitcode := filepath.Join(t.TempDir(), "power.bc")
-	if out, err := exec.CommandContext(t.Context(), testenv.Tool(t, "llvm-as-22"), compilerInput("power.ll"), "-o", bitcode).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), testenv.Tool(t, "llvm-as-22"), powerExample, "-o", bitcode).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	reduceCommand(t, bitcode, reducer.Options{Command: []string{"llc-22", "-o", "/dev/null"}}).wantIn(t, "power.ll", "llvm.pow")
@@ -230,6 +233,7 @@ func TestBackEndCrashUnderClangMovesToIR(t *testing.T) {
 	if !strings.HasPrefix(r.Command, "llc-22 ") || r.After.Instructions != 2 || len(r.Hints) == 0 || r.Hints[0].Line != 7 {
 		t.Errorf("got\n%s", r.file(t, "report.md"))
 	}
+	wantLitFails(t, r.dir, "22", "Cannot select: .*fpow")
 }
 
 func TestFrontEndCrashIsReducedAsSource(t *testing.T) {
@@ -239,6 +243,7 @@ func TestFrontEndCrashIsReducedAsSource(t *testing.T) {
 		t.Errorf("ends as\n%s", got)
 	}
 	r.wantIn(t, "report.md", "C-Vise is not installed")
+	wantLitFails(t, r.dir, "22", "at annotation token")
 }
 
 func TestCViseMakesTheCutsThatNeedAParser(t *testing.T) {
@@ -247,26 +252,29 @@ func TestCViseMakesTheCutsThatNeedAParser(t *testing.T) {
 	if text := r.file(t, "alias.cpp"); strings.Contains(text, "typedef") || strings.Contains(r.file(t, "report.md"), "C-Vise") {
 		t.Errorf("got\n%s", r.file(t, "report.md"))
 	}
+	wantLitFails(t, r.dir, "22", "error: static assertion failed")
 }
 
 func TestMLIRCrashNamesItsPass(t *testing.T) {
 	testenv.Tool(t, "mlir-opt-22")
-	r := reduceCommand(t, testenv.Shared(t, "corpus", "crash", "mlir-gpu-pipeline"), reducer.Options{})
-	if r.Failure.Pass != "gpu-to-llvm" || r.After.Lines > 6 {
+	r := reduceCommand(t, testenv.Shared(t, "corpus", "crash", "mlir-gpu-pipeline"), reducer.Options{Jobs: 1})
+	if r.Failure.Pass != "gpu-to-llvm" || r.After.Lines > 6 || r.Runs.External > 42 {
 		t.Errorf("got\n%s", r.file(t, "report.md"))
 	}
-	wantLitFails(t, r.dir, "22", "Stack dump")
+	wantLitFails(t, r.dir, "22", "mlir::LLVM::LLVMFuncOp::build")
 }
 
 func TestReproducerIsTheCrashOfItsSource(t *testing.T) {
+	t.Parallel()
 	testenv.Tool(t, "clang-22")
 	var failures []string
 	for _, name := range []string{"clang-hip-metropolis", "clang-crash-reproducer"} {
-		r := reducer.Replay(t.Context(), loadCommand(t, testenv.Shared(t, "corpus", "crash", name)), reducer.Options{})
-		if r.Report.Failure == nil {
-			t.Fatal(r.Text(""))
+		r := reduceCommand(t, testenv.Shared(t, "corpus", "crash", name), reducer.Options{Jobs: 1, Resolve: withoutCVise})
+		if r.After.Lines > 13 || r.Runs.External > 300 {
+			t.Errorf("%s has %d lines after %d runs", name, r.After.Lines, r.Runs.External)
 		}
-		failures = append(failures, r.Report.Failure.Signature)
+		wantLitFails(t, r.dir, "22", `(?s)llvm::Instruction::Instruction.*llvm::LoadInst::LoadInst.*CodeGenModule::Release`)
+		failures = append(failures, r.Failure.Signature)
 	}
 	if failures[0] != failures[1] {
 		t.Errorf("got %q", failures)
@@ -279,6 +287,7 @@ func TestHangIsReduced(t *testing.T) {
 	if text := r.file(t, "hang.c"); r.Failure.Kind != "compiler-hang" || strings.Contains(text, "unrelated") {
 		t.Errorf("%s ends as\n%s", r.Failure.Kind, text)
 	}
+	wantLitFails(t, r.dir, "22", "exit status: 124")
 }
 
 func TestWhatCannotRunIsUnknown(t *testing.T) {
@@ -290,7 +299,7 @@ func TestWhatCannotRunIsUnknown(t *testing.T) {
 		"not here":                      {Command: []string{llc}, Resolve: refuse},
 		"neither a crash nor an error":  {Command: []string{"false"}},
 	} {
-		r := reducer.Reduce(t.Context(), loadCommand(t, compilerInput("power.ll"), opts.Command...), opts)
+		r := reducer.Reduce(t.Context(), loadCommand(t, powerExample, opts.Command...), opts)
 		if r.Report.Outcome != reducer.Unknown || !strings.Contains(r.Report.Reason, want) || r.Reduced != nil {
 			t.Errorf("want %q, got %s", want, r.Report.JSON())
 		}
@@ -300,7 +309,7 @@ func TestWhatCannotRunIsUnknown(t *testing.T) {
 func TestStoppedReductionLeavesAFailingCase(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	opts := reducer.Options{Command: []string{testenv.Tool(t, "llc-22")}, Progress: func(reducer.Progress) { stop() }}
-	r := reducer.Reduce(ctx, loadCommand(t, compilerInput("power.ll"), opts.Command...), opts)
+	r := reducer.Reduce(ctx, loadCommand(t, powerExample, opts.Command...), opts)
 	if r.Reduced == nil || !r.Report.Stopped {
 		t.Fatalf("got %s", r.Report.JSON())
 	}

@@ -35,7 +35,7 @@ func TestFlakyCompilerCrashIsReducedInFull(t *testing.T) {
 	const seeds = 8
 	noticed := 0
 	for seed := range uint64(seeds) {
-		r := reduceFlaky(t, seed, llc, compilerInput("power.ll"), llc, "-o", "/dev/null")
+		r := reduceFlaky(t, seed, llc, powerExample, llc, "-o", "/dev/null")
 		r.wantIn(t, "power.ll", "llvm.pow")
 		if r.FailureRate == nil { // it failed at the start and at the end, as a steady one does
 			continue

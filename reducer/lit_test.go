@@ -17,7 +17,7 @@ const litConfig = `import os
 import lit.formats
 config.name = "reduced"
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".ll", ".mir", ".mlir", ".cpp", ".cu", ".ptx"]
+config.suffixes = [".ll", ".mir", ".mlir", ".c", ".cpp", ".cu", ".hip", ".ptx"]
 config.test_exec_root = os.path.join(os.path.dirname(__file__), "..", "run")
 config.environment["PATH"] = os.pathsep.join([%q, os.environ["PATH"]])
 config.environment["LLVM_DISABLE_SYMBOLIZATION"] = "1"
@@ -53,9 +53,9 @@ func runLit(t *testing.T, out, version, moreConfig string) []string {
 	return reports
 }
 
-func wantLitFails(t *testing.T, out, version, pattern string) {
+func wantLitFails(t *testing.T, out, version, pattern string, moreConfig ...string) {
 	t.Helper()
-	for _, said := range runLit(t, out, version, "") {
+	for _, said := range runLit(t, out, version, strings.Join(moreConfig, "\n")) {
 		if !strings.HasPrefix(said, "FAIL") || !regexp.MustCompile(pattern).MatchString(said) {
 			t.Errorf("want a failure with %q, got\n%s", pattern, said)
 		}

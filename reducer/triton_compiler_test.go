@@ -1,6 +1,7 @@
 package reducer_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,6 +38,8 @@ func TestTritonLogIsReducedWithItsPipeline(t *testing.T) {
 	if r.After.Lines > 12 {
 		t.Errorf("ends as\n%s", r.file(t, "reproducer.mlir"))
 	}
+	standIn := fmt.Sprintf("config.substitutions += [(%q, %q)]", "triton-opt ", testenv.Python(t)+" "+filepath.Join(r.dir, "triton_opt.py")+" ")
+	wantLitFails(t, r.dir, "22", "parent layout must have at least rank >= 2", standIn)
 }
 
 func TestTritonScriptIsReducedAsPython(t *testing.T) {

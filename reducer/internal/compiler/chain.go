@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -86,7 +87,13 @@ func namesOf(chain *command.Command) string {
 func (r *reduction) startingAt(ctx context.Context, v variant.Variant, start int) (late variant.Variant, ok bool) {
 	steps := v.Command.Steps()
 	early, rest := command.Chain(steps[:start]...), command.Chain(steps[start:]...)
-	made := slices.DeleteFunc(steps[start].Operands(), func(word string) bool { return !v.Command.Builds(path.Clean(word)) })
+	given := r.Files(v)
+	made := slices.DeleteFunc(steps[start].Operands(), func(word string) bool {
+		// A run such as split-file's does not name what it writes.
+		_, isGiven := given[path.Clean(word)]
+		appears := !isGiven && filepath.IsLocal(word) && command.LanguageOf(word) != command.Unknown
+		return !appears && !v.Command.Builds(path.Clean(word))
+	})
 	late = variant.Variant{Command: rest, Text: v.Text}
 	if !steps[start].Piped && len(made) == 0 {
 		return late, slices.Contains(steps[start].Operands(), v.Command.Input)

@@ -50,6 +50,7 @@ type reduction struct {
 	mlirPass    string // the one at which an MLIR pipeline fails
 	version     string
 	attachments []attachment
+	machineTest machineTest
 	survivors   []*ir.Instr
 	searched    bool
 	byText      bool // the input is cut by textcut, which leaves gaps
@@ -165,6 +166,9 @@ func parseError(c *cases.Case, result *tool.Result) error {
 var errTooSlow = errors.New("the candidate ran into a cap")
 
 func (r *reduction) observe(ctx context.Context, v variant.Variant) (search.Observation, error) {
+	if v.Final && r.failsInHalves(ctx, v) {
+		return search.Observation{Same: true}, nil
+	}
 	limit := r.patience
 	if v.Final {
 		limit = r.Timeout

@@ -64,8 +64,8 @@ func (r *reduction) attachTests(ctx context.Context) {
 		return
 	}
 	r.attachTest(v, "is a lit test, which fails until the bug is fixed.")
-	if mir, ok := r.asRunPass(ctx, v); ok {
-		r.attachTest(mir, "is one that runs only the failing pass.")
+	if test := r.machineTestOf(ctx, r.dress(r.Best())); test.fails {
+		r.attachTest(test.mir, "is one that runs only the failing pass.")
 	}
 }
 
@@ -96,13 +96,13 @@ func (r *reduction) labelChecks(v variant.Variant) (checks []string) {
 	case last.Name() != "llc" && last.Name() != "opt":
 	case language == command.MIR:
 		for _, name := range machineFunction.FindAllStringSubmatch(v.Text, -1) {
-			checks = append(checks, lit.Label(last, "", name[1]))
+			checks = append(checks, lit.Label(last, v.Text, name[1]))
 		}
 	case language == command.IR:
 		if m, err := ir.Parse(v.Text); err == nil {
 			for _, f := range m.Funcs {
 				if len(f.Blocks) > 0 && !f.Prefix.Has("internal") && !f.Prefix.Has("private") && plainSymbol.MatchString(f.Name) {
-					checks = append(checks, lit.Label(last, m.Triple, f.Name))
+					checks = append(checks, lit.Label(last, v.Text, f.Name))
 				}
 			}
 		}

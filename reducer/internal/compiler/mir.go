@@ -10,7 +10,9 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/crash"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/mircut"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/compiler/variant"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/failure"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
+	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
 )
 
 // reduceMIR reduces machine IR.
@@ -31,7 +33,36 @@ var (
 	machineDump = regexp.MustCompile(`(?m)^# \*\*\* IR Dump Before .* \(([\w-]+)\) \*\*\*:?\n# Machine code for function (.*?): `)
 	// globalISelPasses say nothing of themselves when they give up.
 	globalISelPasses = map[string]string{"unable to legalize instruction": "legalizer", "unable to map instruction": "regbankselect", "cannot select": "instruction-select"}
+	// commonPasses run once on a function, for any target and in LLVM 15 to 22 under these names. Any other takes a run to look up.
+	commonPasses = map[string]string{
+		"Machine Instruction Scheduler": "machine-scheduler", "Two-Address instruction pass": "twoaddressinstruction",
+		"Eliminate PHI nodes for register allocation": "phi-node-elimination", "Finalize ISel and expand pseudo-instructions": "finalize-isel",
+		"Prologue/Epilogue Insertion & Frame Finalization": "prologepilog", "Post-RA pseudo instruction expansion pass": "postrapseudos",
+	}
 )
+
+// A machineTest is what asRunPass has made of one variant.
+type machineTest struct {
+	of    search.Key
+	mir   variant.Variant
+	fails bool
+}
+
+// machineTestOf makes the runs of asRunPass only once for a result.
+func (r *reduction) machineTestOf(ctx context.Context, v variant.Variant) machineTest {
+	if r.machineTest.of != v.Key() {
+		mir, fails := r.asRunPass(ctx, v)
+		r.machineTest = machineTest{v.Key(), mir, fails}
+	}
+	return r.machineTest
+}
+
+// failsInHalves confirms a result by the two runs that its MIR test takes anyway: llc up to the
+// failing pass, and that pass. A failure that may hang on luck or on the heap needs the whole run.
+func (r *reduction) failsInHalves(ctx context.Context, v variant.Variant) bool {
+	steady := r.Oracle.Rate.Runs == 1 && r.failure.Message != "" && !r.failure.Corrupts && !r.corrupts.Load()
+	return steady && r.goal.isFailure() && r.failure.Kind != failure.CompilerHang && r.machineTestOf(ctx, v).fails
+}
 
 // asRunPass returns the machine IR on which one pass of llc fails, if it does so alone.
 func (r *reduction) asRunPass(ctx context.Context, v variant.Variant) (variant.Variant, bool) {
@@ -63,6 +94,9 @@ func (r *reduction) asRunPass(ctx context.Context, v variant.Variant) (variant.V
 func (r *reduction) failingMachinePass(ctx context.Context, v variant.Variant) (pass string, earlier int) {
 	message, _, _ := strings.Cut(r.failure.Message, ":")
 	if pass := globalISelPasses[message]; pass != "" {
+		return pass, 0
+	}
+	if pass := commonPasses[r.named().Pass]; pass != "" {
 		return pass, 0
 	}
 	onMachineCode := slices.ContainsFunc(r.failure.Frames, func(f crash.Frame) bool { return f.Name == "llvm::MachineFunctionPass::runOnFunction" })

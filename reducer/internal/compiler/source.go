@@ -29,27 +29,27 @@ func (r *reduction) reduceText(ctx context.Context) {
 	r.byText = true
 	r.toleratesWandering(ctx)
 	r.reduceCommand(ctx) // first, since fewer flags are often quicker and need less of the input
-	r.cutText(ctx, textcut.Statements())
 	all := slices.Concat(textcut.Statements(), textcut.Expressions(), textcut.Qualifiers())
-	r.cutText(ctx, all)
+	r.cutText(ctx, textcut.Statements(), all)
 	if language == command.C {
-		before := r.Best().Text
-		if r.cvise(ctx); r.Best().Text != before {
-			r.cutText(ctx, all)
-		}
+		r.cvise(ctx)
+	}
+	for before := ""; before != r.Best().Text; { // a cut that was refused may hold by now
+		before = r.Best().Text
+		r.cutText(ctx, all)
 	}
 	r.reduceCommand(ctx)
 }
 
-func (r *reduction) cutText(ctx context.Context, passes []textcut.Pass) {
+// cutText repeats each set of passes in turn.
+func (r *reduction) cutText(ctx context.Context, rounds ...[]textcut.Pass) {
 	best := r.Best()
-	stage := &variant.Stage[*textcut.Candidate]{
-		Session: r.Session, Best: textcut.New(best.Text, command.LanguageOf(best.Command.Input)),
-		Variant: func(c *textcut.Candidate) (variant.Variant, bool) {
-			return variant.Variant{Command: best.Command, Text: c.Text}, true
-		},
+	stage := r.NewTextStage(textcut.New(best.Text, command.LanguageOf(best.Command.Input)), func(c *textcut.Candidate) (variant.Variant, bool) {
+		return variant.Variant{Command: best.Command, Text: c.Text}, true
+	})
+	for _, passes := range rounds {
+		stage.Repeat(ctx, passes...)
 	}
-	stage.Repeat(ctx, passes...)
 }
 
 // cutHeaders cuts preprocessed source by its main file first. Each header is one line
@@ -64,7 +64,7 @@ func (r *reduction) cutHeaders(ctx context.Context, preprocessed string) {
 	if whole, _ := unfolded(stage.Best); !r.Try(ctx, whole) {
 		return
 	}
-	stage.Repeat(ctx, textcut.Statements()...)
+	stage.Once(ctx, textcut.Statements()...)
 	for ctx.Err() == nil {
 		opened := headers.Open(stage.Best.Text)
 		if opened == stage.Best.Text {

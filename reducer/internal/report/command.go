@@ -9,7 +9,7 @@ const maxCommandRunes = 4000
 
 // inputSizeRows measures the input of a command.
 func (p *Page) inputSizeRows() (rows [][3]string) {
-	if p.Before.Instructions > 0 {
+	if p.Before.Instructions > 0 && p.After.Instructions > 0 { // those of machine IR are not counted
 		rows = append(rows, [3]string{"Instructions", prose.Number(uint64(p.Before.Instructions)), prose.Number(uint64(p.After.Instructions))})
 	}
 	if p.Before.Lines > 0 { // an object file has none

@@ -74,11 +74,27 @@ func (r *Reduction) Isolate() Pass {
 func (r *Reduction) Guesses() []Pass {
 	return []Pass{
 		r.definitions(),
-		firstOf("suspects",
-			r.keepSuspects(1, 0, false), r.keepSuspects(1, 1, false), r.keepSuspects(6, 0, false),
-			r.keepSuspects(1, 3, true), r.keepSuspects(16, 1, true), r.keepSuspects(64, 2, true)),
+		r.suspects(),
 		firstOf("trimmings", r.bare),
 	}
+}
+
+// suspects keeps ever more instructions. A bare module stays so, which spares a run
+// to trim it again, and makes the first guess one that Isolate has often tried.
+func (r *Reduction) suspects() Pass {
+	return Pass{Name: "suspects", Plan: func(best *Candidate) plan {
+		guesses := []func(*editor){
+			r.keepSuspects(1, 0, false), r.keepSuspects(1, 1, false), r.keepSuspects(6, 0, false),
+			r.keepSuspects(1, 3, true), r.keepSuspects(16, 1, true), r.keepSuspects(64, 2, true),
+		}
+		if best.edit(r.bare).Text == best.Text {
+			for i, guess := range guesses {
+				guesses[i] = then(guess, r.bare)
+			}
+			guesses[0] = then(guesses[0], returnValues)
+		}
+		return firstOf("suspects", guesses...).Plan(best)
+	}}
 }
 
 // Cuts are repeated until none makes progress.

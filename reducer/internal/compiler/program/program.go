@@ -87,21 +87,18 @@ func (r *reduction) Shrink(ctx context.Context) *task.Reduction {
 
 func (r *reduction) cut(ctx context.Context) {
 	original := textcut.New(r.Best().Text, command.LanguageOf(r.Case.InputName()))
-	refused := new(refusals)
-	stage := &variant.Stage[*textcut.Candidate]{
-		Session: r.Session, Best: original, Refused: refused.add,
-		Variant: func(text *textcut.Candidate) (variant.Variant, bool) {
-			return variant.Variant{Command: r.Case.Command, Text: text.Text}, r.mayFail(original, text) && !refused.repeats(text)
-		},
+	variantOf := func(text *textcut.Candidate) (variant.Variant, bool) {
+		return variant.Variant{Command: r.Case.Command, Text: text.Text}, r.mayFail(original, text)
 	}
-	stage.Repeat(ctx, refused.learning(textcut.Statements())...)
+	stage := r.NewTextStage(original, variantOf)
+	stage.Repeat(ctx, textcut.Statements()...)
 	passes := textcut.Expressions()
 	if _, ok := r.fault.(mappingFault); ok { // for a crash, a smaller array could be a new cause of it
 		passes = append(passes, textcut.Extents()...)
 	}
-	stage.Once(ctx, refused.learning(passes)...)
-	*refused = refusals{} // simpler expressions need fewer statements
-	stage.Repeat(ctx, refused.learning(append(textcut.Statements(), passes...))...)
+	stage.Once(ctx, passes...)
+	// Simpler expressions need fewer statements.
+	r.NewTextStage(stage.Best, variantOf).Repeat(ctx, append(textcut.Statements(), passes...)...)
 }
 
 // mayFail is false for a candidate that has lost main, or a line that the fault names.

@@ -34,7 +34,7 @@ func Statements() []Pass {
 func Expressions() []Pass {
 	return []Pass{
 		singly("clauses", (*Candidate).clauses), singly("lists", (*Candidate).listItems), singly("operands", (*Candidate).operands),
-		together("macros", (*Candidate).macros), singly("forward", (*Candidate).forwardings),
+		together("macros", (*Candidate).macros), singly("forward", (*Candidate).forwardings), singly("templates", (*Candidate).templateParameters),
 	}
 }
 

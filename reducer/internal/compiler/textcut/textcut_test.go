@@ -52,6 +52,18 @@ func TestACutTakesItsUsersAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestATemplateParameterGoesWithItsArguments(t *testing.T) {
+	c := New("template <class T, class U> void f() {}\ntemplate void f<int, V<int, int>>();\n", command.C)
+	var got []string
+	for _, e := range c.templateParameters() {
+		got = append(got, c.apply([]edit{e}).Text)
+	}
+	want := []string{"template < class U> void f() {}\ntemplate void f< V<int, int>>();\n", "template <class T> void f() {}\ntemplate void f<int>();\n"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSearchEndsWithWhatIsNeeded(t *testing.T) {
 	s := search.Search[*Candidate]{Passes: allPasses(), Best: New(source, command.C)}
 	s.Judge = func(_ context.Context, c *Candidate) search.Verdict {

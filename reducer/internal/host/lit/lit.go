@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpu-reduce/gpu-reduce/internal/thread"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/host/command"
 )
 
@@ -116,8 +117,9 @@ func Pattern(text string, wildcard *regexp.Regexp) string {
 	return strings.Join(parts, "{{.*}}")
 }
 
-// Label returns the check for the line on which a run's output starts a function.
-func Label(run *command.Command, triple, function string) string {
+// Label returns the check for the line on which a run's output starts a function of its input.
+func Label(run *command.Command, input, function string) string {
+	triple := thread.TripleOf([]byte(input))
 	switch flags := strings.Join(run.Args(), " "); {
 	case run.Name() == "opt" || strings.Contains(flags, "-emit-llvm"):
 		return "CHECK-LABEL: @" + function + "("

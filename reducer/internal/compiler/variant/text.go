@@ -1,6 +1,7 @@
-package program
+package variant
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -8,8 +9,35 @@ import (
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/search"
 )
 
-// refusals are the cuts that were built and run, and lost the fault. A build takes
-// long, and what a program needed once it nearly always needs after other cuts too.
+// A TextStage tries no cut again that it has seen refused: what a text needed once
+// it nearly always needs after other cuts too. A new stage gives each another chance.
+type TextStage struct {
+	Stage[*textcut.Candidate]
+	refused refusals
+}
+
+// NewTextStage returns a stage that starts from a text, with variantOf as its Variant.
+func (s *Session) NewTextStage(start *textcut.Candidate, variantOf func(*textcut.Candidate) (Variant, bool)) *TextStage {
+	st := &TextStage{Stage: Stage[*textcut.Candidate]{Session: s, Best: start}}
+	st.Refused = st.refused.add
+	st.Variant = func(c *textcut.Candidate) (Variant, bool) {
+		v, valid := variantOf(c)
+		return v, valid && !st.refused.repeats(c)
+	}
+	return st
+}
+
+// Once runs each pass one time.
+func (st *TextStage) Once(ctx context.Context, passes ...textcut.Pass) {
+	st.Stage.Once(ctx, st.refused.learning(passes)...)
+}
+
+// Repeat runs the passes until none makes progress.
+func (st *TextStage) Repeat(ctx context.Context, passes ...textcut.Pass) {
+	st.Stage.Repeat(ctx, st.refused.learning(passes)...)
+}
+
+// refusals are the cuts that were run, and lost the failure.
 type refusals struct {
 	// A cut counts only from the next plan on, so that the number of jobs changes nothing.
 	known, pending []change
