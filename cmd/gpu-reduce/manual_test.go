@@ -21,7 +21,7 @@ func TestTheManualShowsRealOutput(t *testing.T) {
 	env := append(os.Environ(),
 		"PATH="+os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Dir(nvcc),
 		"NVCC_PREPEND_FLAGS=-ccbin g++ -Wno-deprecated-gpu-targets")
-	for _, page := range []string{"analyze", "cases", "emulator", "ptx", "recording", "reduction", "reports"} {
+	for _, page := range []string{"analyze", "cases", "compilers", "emulator", "ptx", "recording", "reduction", "reports"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", page+".md"))
