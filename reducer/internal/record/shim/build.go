@@ -100,6 +100,9 @@ var ErrNoCompiler = errors.New("no C compiler is installed, and record builds a 
 
 // Compiler returns the command that builds the libraries.
 func Compiler() ([]string, error) {
+	if runtime.GOOS != "linux" {
+		return nil, errors.New("recording needs Linux; record there, and reduce the case here")
+	}
 	if command := strings.Fields(os.Getenv("CC")); len(command) > 0 {
 		return command, nil
 	}
