@@ -7,18 +7,31 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gpu-reduce/gpu-reduce/internal/testenv"
 )
 
-// wantReduces runs a binary away from the checkout, with no environment.
-func wantReduces(t *testing.T, binary string) {
+// withoutCheckout returns the start of a command that sees neither the checkout nor the shared test data.
+func withoutCheckout(t *testing.T) []string {
+	argv := []string{testenv.Tool(t, "bwrap"), "--dev-bind", "/", "/", "--tmpfs", testenv.Root()}
+	if shared, err := filepath.EvalSymlinks(filepath.Join(testenv.Root(), "..", "shared")); err == nil {
+		argv = append(argv, "--tmpfs", shared)
+	}
+	return argv
+}
+
+// wantRecordsAndReduces runs a binary as a newcomer would: with an empty home, and only the system's programs.
+func wantRecordsAndReduces(t *testing.T, binary string) {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.CopyFS(filepath.Join(dir, "case"), os.DirFS(filepath.Join(testenv.Root(), "examples", "xs-lookup"))))
-	wantContains(t, run(t, dir, "env", "-i", binary, "reduce", "case", "-o", "out", "--json"), `"kind": "out-of-bounds"`, `"threads": 1,`)
+	must(t, os.WriteFile(filepath.Join(dir, "histogram.cu"), read(t, "../examples/histogram.cu"), 0o600))
+	testenv.BuildCUDA(t, 12, dir, "-g", "-lineinfo", "histogram.cu", "-o", "histogram")
+	installed := append(withoutCheckout(t), "env", "-i", "PATH=/usr/bin:/bin", "HOME="+t.TempDir(), binary)
+	run(t, dir, slices.Concat(installed, []string{"record", "--no-gpu", "--", "./histogram"})...)
+	wantContains(t, run(t, dir, slices.Concat(installed, []string{"reduce", "recorded"})...), "writes 4 bytes just past the end of `counts`", "4,096 -> 1\n")
 }
 
 func wantContains(t *testing.T, text string, parts ...string) {
@@ -37,15 +50,21 @@ func TestRelease(t *testing.T) {
 	t.Setenv("CGO_ENABLED", strings.TrimSpace(run(t, ".", "go", "env", "CGO_ENABLED")))
 	run(t, ".", "../scripts/release", "v1.2.3-rc.1", dist, "linux/"+runtime.GOARCH)
 	run(t, dist, "sha256sum", "--check", "SHA256SUMS")
-	wantContains(t, run(t, dist, "tar", "-tf", "gpu-reduce_1.2.3-rc.1_linux_"+runtime.GOARCH+".tar.gz"), "/gpu-reduce\n", "/docs/operating.md")
+	archive := "gpu-reduce_1.2.3-rc.1_linux_" + runtime.GOARCH // as the Action downloads it
+	wantContains(t, run(t, dist, "tar", "-tf", archive+".tar.gz"), archive+"/gpu-reduce\n", "/docs/installing.md")
 
+	deb := "gpu-reduce_1.2.3-rc.1_" + runtime.GOARCH + ".deb"
 	must(t, os.MkdirAll(filepath.Join(root, "var/lib/dpkg/updates"), 0o700))
-	run(t, dist, dpkg, "--root", root, "--log", os.DevNull, "--force-depends,not-root,bad-path", "--install", "gpu-reduce_1.2.3-rc.1_"+runtime.GOARCH+".deb")
+	run(t, dist, dpkg, "--root", root, "--log", os.DevNull, "--force-depends,not-root,bad-path", "--install", deb)
 	wantContains(t, run(t, dist, dpkg, "--root", root, "--status", "gpu-reduce"), "install ok installed", "Version: 1.2.3~rc.1")
 	binary, share := filepath.Join(root, "usr/bin/gpu-reduce"), filepath.Join(root, "usr/share")
 	wantContains(t, run(t, dist, binary, "--version"), "gpu-reduce 1.2.3-rc.1\n")
-	wantReduces(t, binary)
 
+	t.Run("records and reduces", func(t *testing.T) {
+		unpacked := t.TempDir()
+		run(t, dist, dpkg, "-x", deb, unpacked)
+		wantRecordsAndReduces(t, filepath.Join(unpacked, "usr/bin/gpu-reduce"))
+	})
 	t.Run("completion", func(t *testing.T) {
 		for shell, script := range map[string]string{
 			"bash": `. bash-completion/completions/gpu-reduce; COMP_WORDS=(gpu-reduce reduce --bu) COMP_CWORD=2; _gpu_reduce; echo "${COMPREPLY[@]}"`,
@@ -67,11 +86,13 @@ func TestRelease(t *testing.T) {
 func TestGoInstallFromAClone(t *testing.T) {
 	clone, bin := t.TempDir(), t.TempDir()
 	run(t, ".", testenv.Tool(t, "git"), "clone", "--quiet", "--depth=1", "file://"+testenv.Root(), clone)
-	run(t, clone, "env", "GOBIN="+bin, "go", "install", "-buildvcs=true", "./cmd/gpu-reduce")
+	// The clone takes the checkout's path, under which its packages are in the build cache already.
+	inClone := append(withoutCheckout(t), "--bind", clone, testenv.Root(), "--chdir", testenv.Root())
+	run(t, clone, append(inClone, "env", "GOBIN="+bin, "go", "install", "-buildvcs=true", "./cmd/gpu-reduce")...)
 	commit := run(t, clone, "git", "rev-parse", "HEAD")[:12]
 	must(t, os.RemoveAll(clone))
 	if version := run(t, bin, "./gpu-reduce", "--version"); !regexp.MustCompile(`^gpu-reduce (\d+\.\d+\.\d+|.*` + commit + `)\n`).MatchString(version) {
 		t.Errorf("the version is %q", version)
 	}
-	wantReduces(t, filepath.Join(bin, "gpu-reduce"))
+	wantRecordsAndReduces(t, filepath.Join(bin, "gpu-reduce"))
 }

@@ -1,5 +1,6 @@
 # A server, Redis and a runner on one machine. Put the App's key in app.pem, and
 # the four variables that are asked for below in .env, both beside this file.
+# Set IMAGE_REGISTRY there too for a release's images (docs/installing.md), or else they are built.
 name: gpu-reduce
 
 services:
@@ -19,6 +20,7 @@ services:
     restart: unless-stopped
 
   server:
+    image: ${IMAGE_REGISTRY:-localhost}/gpu-reduce-server:1.0.0
     build: {context: ../.., dockerfile: deploy/docker/server.Dockerfile}
     environment:
       GPU_REDUCE_REDIS: redis://:${REDIS_PASSWORD}@redis:6379
@@ -38,6 +40,7 @@ services:
     restart: unless-stopped
 
   runner:
+    image: ${IMAGE_REGISTRY:-localhost}/gpu-reduce-runner:1.0.0
     build: {context: ../.., dockerfile: deploy/docker/runner.Dockerfile}
     environment:
       GPU_REDUCE_REDIS: redis://:${REDIS_PASSWORD}@redis:6379

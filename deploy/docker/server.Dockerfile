@@ -7,7 +7,7 @@ COPY . .
 ARG VERSION=
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /gpu-reduce ./cmd/gpu-reduce
 
-FROM debian:12-slim
+FROM debian:12-slim AS server
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* && install -d -o 10001 -g 10001 /data
 COPY --from=build /gpu-reduce /usr/local/bin/
