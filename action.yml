@@ -89,7 +89,7 @@ runs:
     # A revision that has no release is built, once.
     - id: cache
       if: steps.find.outputs.key != ''
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.find.outputs.program }}
         key: ${{ steps.find.outputs.key }}
@@ -110,7 +110,7 @@ runs:
         PROGRAM: ${{ steps.find.outputs.program }}
       run: go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$PROGRAM" ./cmd/gpu-reduce
     - if: steps.asker.outputs.build == 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.find.outputs.program }}
         key: ${{ steps.find.outputs.key }}
@@ -138,12 +138,12 @@ runs:
       run: exec "$GITHUB_ACTION_PATH/action/run"
 
     - if: always() && steps.reduce.outputs.case != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: reduced
         path: ${{ steps.reduce.outputs.case }}
     - if: always() && steps.reduce.outputs.results != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: gpu-reduce-${{ inputs.name }}
         path: ${{ steps.reduce.outputs.results }}

@@ -19,7 +19,7 @@ jobs:
       # Bubblewrap needs what Docker's default profiles forbid.
       options: --init --privileged
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - name: Let go build read the checkout, which another user owns

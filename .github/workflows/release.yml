@@ -22,7 +22,7 @@ jobs:
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - name: Refuse a tag that the examples do not pin
@@ -35,7 +35,7 @@ jobs:
           check-latest: true
           cache: false # which another workflow could have written
       - run: scripts/release "$GITHUB_REF_NAME" dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: packages
           path: dist
@@ -59,7 +59,7 @@ jobs:
       FILE: deploy/docker/${{ matrix.file }}.Dockerfile
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - name: Make room for a GPU toolkit
@@ -80,7 +80,7 @@ jobs:
           docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
           docker push "$NAME"
           docker inspect --format '{{index .RepoDigests 0}}' "$NAME" >"$IMAGE.digest"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.image }}
           path: ${{ matrix.image }}.digest

@@ -62,6 +62,11 @@ func withInputs(workflow string, inputs ...string) string {
 	return workflow + "        with:\n          " + strings.Join(inputs, "\n          ") + "\n"
 }
 
+// alsoOn has a workflow's one job run for another event too.
+func alsoOn(event, workflow string) string {
+	return strings.NewReplacer("jobs:\n", "  "+event+":\n\njobs:\n", "if: >-\n", "if: >-\n      github.event_name == '"+event+"' ||\n").Replace(workflow)
+}
+
 // A project is a developer's clone of the stand-in's repository.
 type project struct {
 	*site
@@ -118,9 +123,7 @@ func TestWorkflowIsTheWholeBotForACompiler(t *testing.T) {
 	s := newSite(t)
 	runner, p := s.newRunner(botWorkflow), s.newProject()
 	// The project is a compiler whose commits are versions of LLVM.
-	runner.Workflow = strings.Replace(withInputs(runner.Workflow, "toolchains: llvm-19,llvm-22", `build-toolchain: ln -s "$(cat compiler)" "$OUT/bin"`),
-		"jobs:\n", "  pull_request:\n\njobs:\n", 1)
-	runner.Workflow = strings.Replace(runner.Workflow, "if: >-\n", "if: >-\n      github.event_name == 'pull_request' ||\n", 1)
+	runner.Workflow = alsoOn("pull_request", withInputs(runner.Workflow, "toolchains: llvm-19,llvm-22", `build-toolchain: ln -s "$(cat compiler)" "$OUT/bin"`))
 	base := p.push("main", "echo "+llvmBin(t, "19")+" >compiler")
 
 	crash := s.github.Upload("case.zip", zipped(t, "corpus/crash/nvptx-lookback-19"))
@@ -153,13 +156,16 @@ func TestWorkflowIsTheWholeBotForACompiler(t *testing.T) {
 	fork := s.github.NewPull("", fakegithub.Pull{Base: base, Head: fixed, FromFork: true})
 	wantRun(t, runner.Run(fork.Comment("admin", "/reduce verify "+fixed+" #1")), "held", false)
 	wantContains(t, lastComment(t, fork), "runs no code from a fork")
-	run = runner.Run(fork.Push("stranger", fixed))
+	run = runner.Run(fork.Proposed("stranger")) // as when its checks are re-run
 	wantRun(t, run, "verified", false)
 	wantContains(t, run.Summary, "| #1 | **fixed** |")
 
 	run = runner.Run(pull.Push("write", p.push("fix", "rm compiler")))
 	wantRun(t, run, "verified", true)
 	wantContains(t, run.Summary, "**not run**", "build-toolchain failed")
+	run = runner.Run(pull.Push("write", p.push("fix", "echo /usr/share >compiler")))
+	wantRun(t, run, "verified", true)
+	wantContains(t, run.Summary, "**not run**", "has no llc")
 }
 
 // This one installs nvcc, as it must on a runner of GitHub's.
@@ -185,18 +191,20 @@ func TestWorkflowBuildsARevisionOnceAndNotForAStranger(t *testing.T) {
 	s := newSite(t)
 	runner := s.newRunner(botWorkflow)
 	released := runner.Workflow
-	runner.Workflow = pinned.ReplaceAllString(released, "uses: gpu-reduce/gpu-reduce@main")
-	issue := s.github.NewIssue("")
+	runner.Workflow = alsoOn("push", pinned.ReplaceAllString(released, "uses: gpu-reduce/gpu-reduce@main"))
+	issue, building := s.github.NewIssue(""), []string{"actions/setup-go", "actions/cache/save"}
 	for _, step := range []struct {
-		sender, outcome string
-		used            []string
+		event   fakegithub.Event
+		outcome string
+		used    []string
 	}{
-		{"stranger", "unauthorized", nil},
-		{"read", "unauthorized", nil},
-		{"triage", "no-case", []string{"actions/setup-go", "actions/cache/save"}},
-		{"triage", "no-case", nil},
+		{issue.Comment("stranger", "/reduce"), "unauthorized", nil},
+		{issue.Comment("read", "/reduce"), "unauthorized", nil},
+		{issue.Comment("triage", "/reduce"), "no-case", building},
+		{fakegithub.Event{Name: "push", Body: []byte("{}")}, "ignored", building},
+		{issue.Comment("triage", "/reduce"), "no-case", nil},
 	} {
-		run := runner.Run(issue.Comment(step.sender, "/reduce"))
+		run := runner.Run(step.event)
 		wantRun(t, run, step.outcome, false)
 		wantEqual(t, run.Used, append([]string{"actions/cache/restore"}, step.used...)...)
 	}

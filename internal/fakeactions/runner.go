@@ -64,6 +64,7 @@ type job struct {
 	*Runner
 	result          *Result
 	failed          bool
+	event           string
 	env             []string
 	workspace, temp string
 }
@@ -110,7 +111,7 @@ func (r *Runner) Run(event fakegithub.Event) *Result {
 }
 
 func (r *Runner) newJob(event string, payload map[string]any, result *Result) *job {
-	j := &job{Runner: r, result: result, workspace: r.t.TempDir(), temp: r.t.TempDir()}
+	j := &job{Runner: r, event: event, result: result, workspace: r.t.TempDir(), temp: r.t.TempDir()}
 	text, err := json.Marshal(payload)
 	r.must(err)
 	file := filepath.Join(j.temp, "event.json")

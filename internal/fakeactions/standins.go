@@ -32,7 +32,9 @@ func (j *job) standIn(action string, with map[string]string) map[string]string {
 			return map[string]string{"cache-hit": "true"}
 		}
 	case "actions/cache/save":
-		run("cp", with["path"], cached)
+		if !strings.HasPrefix(j.event, "issue") { // whose runs may only read the cache
+			run("cp", with["path"], cached)
+		}
 	case "actions/upload-artifact":
 		run("test", "-e", with["path"])
 		j.result.Artifacts[with["name"]] = with["path"]

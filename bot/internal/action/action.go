@@ -28,8 +28,13 @@ func isOwnRun(trigger webhook.Trigger) bool {
 // Run fills in what the desk lacks. When ctx ends, the best case so far is posted.
 // Even with an error, the result holds what was achieved.
 func Run(ctx context.Context, d desk.Desk, host *Host, branch string, trigger webhook.Trigger) (Result, error) {
+	if isOwnRun(trigger) { // a workflow that only checks need not have the permissions to read more
+		if tip, err := d.GitHub.BranchTip(ctx, trigger.Issue, branch); tip == "" && err == nil {
+			return Result{Outcome: ledger.Ignored}, nil
+		}
+	}
 	request := &ledger.Request{ID: rand.Text(), ResultKey: time.Now().UTC().Format("20060102-150405-") + rand.Text()[:4], Trigger: trigger}
-	book := &branchBook{Branch: casebook.Branch{GitHub: d.GitHub, Name: branch}, run: host.Run, issue: trigger.Issue, key: request.ResultKey}
+	book := &branchBook{Branch: casebook.Branch{GitHub: d.GitHub, Name: branch}, run: host.Run, issue: trigger.Issue, key: request.ResultKey, cancelled: ctx.Done()}
 	jobs, memory := newLocalJobs(ctx, host, book), &threadMemory{github: d.GitHub}
 	d.Jobs, d.Memory, d.Book, d.Links = jobs, memory, book, book.links
 	to := outbox.Destination{GitHub: d.GitHub, Issue: trigger.Issue, Save: func(context.Context) error { return nil }}

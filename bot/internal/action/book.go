@@ -19,6 +19,8 @@ type branchBook struct {
 	run   workflow.Run
 	issue githubapp.Issue
 	key   string
+	// cancelled leaves a few seconds, which must go to the comment.
+	cancelled <-chan struct{}
 
 	latest *casebook.Run // this request's
 
@@ -53,6 +55,11 @@ func (b *branchBook) publish(ctx context.Context, report string, archive []byte)
 }
 
 func (b *branchBook) try(ctx context.Context, loss string, call func() error) (succeeded bool) {
+	select {
+	case <-b.cancelled:
+		return false
+	default:
+	}
 	err := Persist(ctx, call)
 	if err == nil {
 		return true

@@ -42,9 +42,9 @@ func (s *Step) Do(ctx context.Context) (check.Outcome, error) {
 	if slices.Contains([]string{"pull_request_target", "workflow_run"}, s.Run.EventName) {
 		return "", fmt.Errorf("a check runs the code of a pull request, and on %s that code would get this repository's secrets; use the event pull_request", s.Run.EventName)
 	}
-	folder, err := workflow.Output(ctx, "", "git", "rev-parse", "--show-prefix")
+	folder, err := workflow.Git(ctx, "", "rev-parse", "--show-prefix")
 	if err != nil {
-		return "", errors.New("there is no checkout to check; put actions/checkout before this step")
+		return "", fmt.Errorf("git finds no checkout here (%w); install git if the job's container lacks it, and put actions/checkout before this step", err)
 	}
 	if err := s.Installer.Install(ctx, "", provision.PartsForProject(ctx, "")...); err != nil {
 		return "", err

@@ -35,7 +35,7 @@ var mergeParents = regexp.MustCompile(`\Atree \w+\nparent (\w+)\nparent (\w+)\n`
 
 // baseOf returns the commit that the checkout would be without the pull request.
 func (s *Step) baseOf(ctx context.Context, pull pullRequest) (string, error) {
-	commit, err := workflow.Output(ctx, "", "git", "cat-file", "commit", "HEAD") // which a shallow clone does not cut short
+	commit, err := workflow.Git(ctx, "", "cat-file", "commit", "HEAD") // which a shallow clone does not cut short
 	if err != nil {
 		return "", err
 	}

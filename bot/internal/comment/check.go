@@ -55,6 +55,8 @@ func CancelledCheck(head string) githubapp.Check {
 type Trial struct {
 	casebook.Case
 	Claimed bool // the pull request is meant to fix it
+	// MustRun makes it a failure if the case cannot be run with head.
+	MustRun bool
 	Verdict verdict.Comparison
 	// Path is the file of the pull request that the failure lies in, if it does.
 	Path string
@@ -63,6 +65,9 @@ type Trial struct {
 // fails spares a pull request the blame for an open bug that it never claimed to fix.
 func (t Trial) fails() bool {
 	change := t.Verdict.Change
+	if change == verdict.NotRun {
+		return t.MustRun && !t.Verdict.Head.Passed
+	}
 	return change == verdict.Reintroduced || change == verdict.FailingDifferently || change == verdict.StillFailing && t.Claimed
 }
 

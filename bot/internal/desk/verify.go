@@ -260,6 +260,9 @@ func (s *step) conclude(ctx context.Context, plan *ledger.Verification, results 
 			base, head, results = results[0], results[1], results[2:]
 		}
 		trial := comment.Trial{Case: planned.Case, Claimed: planned.Claimed, Verdict: verdict.Compare(&planned.Failure, base, head)}
+		// A workflow's job cannot be neutral. One that has no way to build commits has not taken this on.
+		_, lack := s.builderOf(planned.Case)
+		trial.MustRun = s.inWorkflow() && planned.Claimed && planned.Skipped != lack
 		if failure := trial.Verdict.Latest(); failure != nil {
 			trial.Path = reduced.Match(failure.File, changed)
 		}

@@ -75,7 +75,7 @@ func partsForThread(packed []byte) (parts []Part) {
 // PartsForProject returns the GPU compilers for the source files of a git checkout.
 func PartsForProject(ctx context.Context, dir string) (parts []Part) {
 	for pattern, part := range map[string]Part{"*.cu": CUDA, "*.hip": HIP} {
-		if files, _ := workflow.Output(ctx, dir, "git", "ls-files", pattern); files != "" {
+		if files, _ := workflow.Git(ctx, dir, "ls-files", pattern); files != "" {
 			parts = append(parts, part)
 		}
 	}

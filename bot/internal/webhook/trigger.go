@@ -63,7 +63,7 @@ var Events = []string{"issues", "issue_comment", "pull_request", "check_run", "c
 // Parse returns the trigger in a delivery to the App, or nil if there is none.
 // eventName is the X-GitHub-Event header.
 func Parse(eventName string, body []byte) (*Trigger, error) {
-	trigger, err := parse(eventName, body)
+	trigger, err := parse(eventName, body, false)
 	if trigger != nil && trigger.Issue.Installation == 0 {
 		return nil, errors.New("the event names no installation: set the webhook on the GitHub App, not on a repository")
 	}
@@ -77,10 +77,11 @@ func ParseWorkflowEvent(eventName string, body []byte) (*Trigger, error) {
 	if eventName == "issues" && json.Unmarshal(body, &e) == nil && e.Action == "opened" || strings.HasPrefix(eventName, "check_") {
 		return nil, nil
 	}
-	return parse(eventName, body)
+	// A run may be repeated after /reduce verify, so the description need name no issue.
+	return parse(eventName, body, true)
 }
 
-func parse(eventName string, body []byte) (*Trigger, error) {
+func parse(eventName string, body []byte, everyProposal bool) (*Trigger, error) {
 	if !slices.Contains(Events, eventName) {
 		return nil, nil
 	}
@@ -96,7 +97,7 @@ func parse(eventName string, body []byte) (*Trigger, error) {
 	}}
 	switch {
 	case eventName == "pull_request": // even a bot's push makes a run obsolete
-		t.fromPullRequest(&e)
+		t.fromPullRequest(&e, everyProposal)
 	case eventName == "check_run":
 		t.fromCheckRun(&e)
 	case eventName == "check_suite" && e.Action == "rerequested":
@@ -134,7 +135,7 @@ func (t *Trigger) fromIssue(name string, e *event) {
 	}
 }
 
-func (t *Trigger) fromPullRequest(e *event) {
+func (t *Trigger) fromPullRequest(e *event, everyProposal bool) {
 	t.Issue.Number, t.IsPull = e.PullRequest.GetNumber(), true
 	switch e.Action {
 	case "labeled":
@@ -142,7 +143,7 @@ func (t *Trigger) fromPullRequest(e *event) {
 	case "synchronize":
 		t.Kind, t.Commit = Pushed, e.PullRequest.GetHead().GetSHA()
 	case "opened", "reopened", "edited":
-		if len(command.Fixes(e.PullRequest.GetBody(), t.Issue.Owner+"/"+t.Issue.Repo)) > 0 {
+		if everyProposal || len(command.Fixes(e.PullRequest.GetBody(), t.Issue.Owner+"/"+t.Issue.Repo)) > 0 {
 			t.Kind, t.Commit = Proposed, e.PullRequest.GetHead().GetSHA()
 		}
 	}

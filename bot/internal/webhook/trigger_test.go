@@ -95,7 +95,7 @@ func TestGitHubsExamplesAreRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		event, _, _ := strings.Cut(filepath.Base(path), ".")
-		if trigger, err := parse(event, body); err != nil || trigger != nil && trigger.Kind != Labeled && trigger.Kind != Pushed {
+		if trigger, err := parse(event, body, false); err != nil || trigger != nil && trigger.Kind != Labeled && trigger.Kind != Pushed {
 			t.Errorf("%s: got %+v, %v", filepath.Base(path), trigger, err)
 		}
 	}

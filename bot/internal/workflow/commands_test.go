@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -20,5 +21,17 @@ func TestScriptsDoNotGetTheToken(t *testing.T) {
 	t.Setenv("CUDA_HOME", "/cuda")
 	if got, err := Output(t.Context(), "", Bash(`echo "$GITHUB_TOKEN$CUDA_HOME"`)...); got != "/cuda" || err != nil {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestGitReadsACheckoutOfAnotherUser(t *testing.T) {
+	dir := t.TempDir()
+	if _, err := Git(t.Context(), dir, "init", "-q"); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	if _, err := Git(t.Context(), dir, "ls-files"); err != nil {
+		t.Error(err)
 	}
 }

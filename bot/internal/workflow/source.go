@@ -33,6 +33,11 @@ func Output(ctx context.Context, dir string, argv ...string) (string, error) {
 	return strings.TrimSpace(string(output)), err
 }
 
+// Git runs a command that only reads a checkout. In a job's container another user owns that, which git would refuse.
+func Git(ctx context.Context, dir string, args ...string) (string, error) {
+	return Output(ctx, dir, append([]string{"git", "-c", "safe.directory=*"}, args...)...)
+}
+
 // Checkout puts a commit of the repository, or of a pull request to it, into a new folder. The token is not left there.
 func (r Run) Checkout(ctx context.Context, commit, dir string) error {
 	credential := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + r.Token))

@@ -14,7 +14,7 @@ jobs:
       github.event.label.name == 'needs-reduction' || github.event.sender.type != 'Bot' && (
         (github.event.action == 'created' && contains(github.event.comment.body, '/reduce')) ||
         (github.event.action != 'labeled' && contains(github.event.issue.labels.*.name, 'needs-reduction')))
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 70
     permissions:
       contents: write # for the branch gpu-reduce-cases

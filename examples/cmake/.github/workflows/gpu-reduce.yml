@@ -13,14 +13,14 @@ on:
 jobs:
   check:
     if: github.event_name == 'push' || github.event_name == 'pull_request'
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
       contents: read
       issues: read
       pull-requests: write # for the comment; a fork's run does without
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           ref: ${{ github.event.pull_request.head.sha }} # so that lines are the pull request's own
           persist-credentials: false
@@ -36,7 +36,7 @@ jobs:
       github.event.label.name == 'needs-reduction' || github.event.sender.type != 'Bot' && (
         (github.event.action == 'created' && contains(github.event.comment.body, '/reduce')) ||
         (github.event.action != 'labeled' && contains(github.event.issue.labels.*.name, 'needs-reduction')))
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 70
     permissions:
       contents: write # for the branch gpu-reduce-cases
