@@ -125,10 +125,13 @@ func TestChoosingLaunches(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 
-	must(t, os.MkdirAll(dir, 0o777))
+	s, _ = run(t, record.Options{NoGPU: true, All: true, Dir: dir}, app)
 	must(t, os.WriteFile(filepath.Join(dir, "notes.txt"), nil, 0o666))
 	if _, err := record.Run(t.Context(), []string{app}, record.Options{NoGPU: true, Dir: dir}); err == nil || !strings.Contains(err.Error(), "is not empty") {
 		t.Errorf("somebody else's folder: got %v", err)
+	}
+	if _, err := os.Stat(s.Cases[0]); err != nil {
+		t.Errorf("a run that was refused has removed the earlier one: %v", err)
 	}
 }
 

@@ -31,6 +31,20 @@ func CheckOutput(dir, input string) error {
 	return err
 }
 
+// CheckRemovable reports a folder in which something would be left after the removal of an output, and of the entries that are spoken for.
+func CheckRemovable(dir string, isSpokenFor func(fs.DirEntry) bool) error {
+	entries, _ := os.ReadDir(dir) // RemoveOutput says what is wrong with dir
+	ours, _ := readLedger(dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		isOurs := name == ledgerName || slices.ContainsFunc(ours, func(file string) bool { return strings.HasPrefix(file+"/", name+"/") })
+		if !isOurs && !isClutter(name) && !isSpokenFor(entry) {
+			return faultf(dir, "is not empty, and %s is not an earlier output of gpu-reduce; move that, or choose another folder with -o", name)
+		}
+	}
+	return nil
+}
+
 // holds reports whether a path is dir or lies below it.
 func holds(dir fs.FileInfo, name string) bool {
 	name, err := filepath.Abs(name)

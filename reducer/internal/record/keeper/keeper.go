@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -241,9 +242,13 @@ func (k *Keeper) Finish() (Verdict, error) {
 
 // ClearOutput removes an earlier recording, so that it is not taken for this one.
 func ClearOutput(dir string) error {
+	isLaunch := func(entry fs.DirEntry) bool { return entry.IsDir() && launchFolder.MatchString(entry.Name()) }
+	if err := caseio.CheckRemovable(dir, isLaunch); err != nil {
+		return err
+	}
 	entries, _ := os.ReadDir(dir) // RemoveOutput says what is wrong with dir
 	for _, entry := range entries {
-		if entry.IsDir() && launchFolder.MatchString(entry.Name()) {
+		if isLaunch(entry) {
 			if err := caseio.RemoveOutput(filepath.Join(dir, entry.Name())); err != nil {
 				return err
 			}
