@@ -36,6 +36,7 @@ func (s Settings) findAccess(ctx context.Context, t *task.Task) (task.Bug, error
 		return a.Shared != (wanted.kind == failure.BankConflict) || wanted.line != 0 && !a.IsAt(wanted.file, wanted.line)
 	})
 	if len(accesses) == 0 || !accesses[0].IsFinding() {
+		t.Page.LacksProperty = true
 		t.Pass(report.Emulator, append(notes, wanted.notFound(len(accesses)))...)
 		return nil, nil
 	}

@@ -31,6 +31,8 @@ type Page struct {
 	ReplayArguments []string
 	// BrokenLimits are the original launch's, besides the failure.
 	BrokenLimits []analysis.Usage
+	// LacksProperty says that a pass is only about the property that was asked for.
+	LacksProperty bool
 }
 
 // Notef adds a sentence to the report, unless that has it already.
@@ -116,6 +118,8 @@ func (p *Page) splitHints() (shown, more []Hint) {
 func (p *Page) headline(quote func(text string, limit int) string) string {
 	const longest = 2000
 	switch {
+	case p.Outcome == Pass && p.LacksProperty:
+		return "The case does not have that property."
 	case p.Outcome == Pass:
 		return "The case does not fail."
 	case p.Failure == nil:
