@@ -3,12 +3,13 @@
 package check
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/gpu-reduce/gpu-reduce/internal/look"
 )
 
 const (
@@ -139,16 +140,7 @@ func (r *Result) CommandFailed() bool {
 }
 
 // JSON returns the content of check.json.
-func (r *Result) JSON() []byte { return encode(r) }
-
-func encode[T Result | sarifLog](value *T) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(value) // no field can fail to encode
-	return out.Bytes()
-}
+func (r *Result) JSON() []byte { return look.JSON(r) }
 
 // Read returns the result that a check left in its output folder.
 func Read(dir string) (*Result, error) {

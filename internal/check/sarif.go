@@ -24,7 +24,7 @@ func (r *Result) SARIF(version string) []byte {
 		run.Results = append(run.Results, result)
 	}
 	run.Tool.Driver = sarifDriver{Name: "gpu-reduce", Version: version, InformationURI: home, Rules: rules}
-	return encode(&sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}})
+	return look.JSON(&sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}})
 }
 
 const (

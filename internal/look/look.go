@@ -1,5 +1,5 @@
-// Package look has what report.html and the server's pages share: the style, and the
-// explanation with which both open. All text that it is given is untrusted.
+// Package look has what reports, checks and the server's pages share: the style, the
+// explanation with which a page opens, and the layout of JSON. All text that it is given is untrusted.
 package look
 
 import (

@@ -3,6 +3,7 @@ package report
 import (
 	"math"
 
+	"github.com/gpu-reduce/gpu-reduce/internal/look"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/analysis"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/gpu"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
@@ -126,4 +127,4 @@ func accessOf(a *analysis.Access) Access {
 }
 
 // JSON returns what "analyze --json" prints.
-func (a *Analysis) JSON() []byte { return encode(a) }
+func (a *Analysis) JSON() []byte { return look.JSON(a) }

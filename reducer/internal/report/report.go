@@ -5,7 +5,6 @@ package report
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -271,13 +270,4 @@ func siteOf(f *failure.Failure) Site {
 }
 
 // JSON returns the content of report.json.
-func (r *Report) JSON() []byte { return encode(r) }
-
-func encode[T Report | Analysis](r *T) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(r) // no field can fail to encode
-	return out.Bytes()
-}
+func (r *Report) JSON() []byte { return look.JSON(r) }
