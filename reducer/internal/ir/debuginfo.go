@@ -2,6 +2,7 @@ package ir
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -53,6 +54,14 @@ type SourceFile struct {
 	Name      string
 	Directory string
 	Text      string // if the compiler embedded it
+}
+
+// Path returns where the compiler saw the file.
+func (f SourceFile) Path() string {
+	if filepath.IsAbs(f.Name) {
+		return f.Name
+	}
+	return filepath.Join(f.Directory, f.Name)
 }
 
 // SourceFiles returns the files that the module's debug information names.

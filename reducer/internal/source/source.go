@@ -6,7 +6,6 @@ package source
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"sort"
@@ -43,12 +42,8 @@ func (t Texts) AddThoseOf(m *ir.Module) {
 		}
 	}
 	for _, file := range m.SourceFiles() {
-		path := file.Name
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(file.Directory, path)
-		}
 		if quoted[file.Name] && file.Text == "" {
-			t.Add(file.Name, path)
+			t.Add(file.Name, file.Path())
 		}
 	}
 }

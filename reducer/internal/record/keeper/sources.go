@@ -1,8 +1,6 @@
 package keeper
 
 import (
-	"path/filepath"
-
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/cases"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/ir"
 	"github.com/gpu-reduce/gpu-reduce/reducer/internal/source"
@@ -44,9 +42,7 @@ func PathsOf(c *cases.Case) Paths {
 
 func (p Paths) addThoseOf(m *ir.Module) {
 	for _, file := range m.SourceFiles() {
-		if !filepath.IsAbs(file.Name) {
-			p[file.Name] = filepath.Join(file.Directory, file.Name)
-		}
+		p[file.Name] = file.Path()
 	}
 }
 

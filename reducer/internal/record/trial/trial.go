@@ -30,6 +30,8 @@ type Trial struct {
 	Ordinal int
 	// Device may be nil.
 	Device Device
+
+	paths keeper.Paths // found at the first finding, as that reads all of the module's metadata
 }
 
 // A Device knows more than a snapshot says.
@@ -112,8 +114,10 @@ func (t *Trial) report(ctx context.Context, placed *launch.Launch, result *emula
 }
 
 func (t *Trial) finding(ctx context.Context, l *launch.Launch, f *failure.Failure) keeper.Finding {
-	paths := keeper.PathsOf(&cases.Case{Launch: l})
-	return keeper.Finding{Failure: f, Entry: t.Entry, Paths: paths, Callers: t.Op.Callers, Explain: func() (*cases.Case, explain.Explanation) {
+	if t.paths == nil {
+		t.paths = keeper.PathsOf(&cases.Case{Launch: l})
+	}
+	return keeper.Finding{Failure: f, Entry: t.Entry, Paths: t.paths, Callers: t.Op.Callers, Explain: func() (*cases.Case, explain.Explanation) {
 		slice := history.SliceOf(ctx, l, f)
 		h := t.Journal.HistoryOf(ctx, t.Op, l, f, slice)
 		e := history.Explain(ctx, h, l, &emulator.Result{}, f, slice, keeper.SourcesOf(&cases.Case{Launch: l, History: h}))
