@@ -31,6 +31,8 @@ var ErrNotABook = errors.New("it has no " + contentsFile + " that this release o
 type Branch struct {
 	GitHub *githubapp.App
 	Name   string
+
+	seen *contents // as last read, until Keep or SetRun changes them
 }
 
 // contents is the record in contentsFile. Its maps go by the number of an issue or a pull request.
@@ -41,7 +43,19 @@ type contents struct {
 	commit string // "" until the branch exists
 }
 
-func (b Branch) read(ctx context.Context, in githubapp.Issue) (contents, error) {
+// read fetches the contents once for all the questions of a request.
+func (b *Branch) read(ctx context.Context, in githubapp.Issue) (contents, error) {
+	if b.seen != nil {
+		return *b.seen, nil
+	}
+	c, err := b.fetch(ctx, in)
+	if err == nil {
+		b.seen = &c
+	}
+	return c, err
+}
+
+func (b *Branch) fetch(ctx context.Context, in githubapp.Issue) (contents, error) {
 	tip, err := b.GitHub.BranchTip(ctx, in, b.Name)
 	stored := envelope[contents]{Record: contents{Cases: map[int]Case{}, Runs: map[int]Run{}, commit: tip}}
 	if tip == "" || err != nil {
@@ -58,9 +72,9 @@ func (b Branch) read(ctx context.Context, in githubapp.Issue) (contents, error) 
 }
 
 // write commits files and an edit of the contents. Other runs of the workflow may do so at the same time.
-func (b Branch) write(ctx context.Context, in githubapp.Issue, message string, files map[string][]byte, edit func(contents)) error {
+func (b *Branch) write(ctx context.Context, in githubapp.Issue, message string, files map[string][]byte, edit func(contents)) error {
 	for lost := 0; ; lost++ {
-		c, err := b.read(ctx, in)
+		c, err := b.fetch(ctx, in)
 		if err != nil {
 			return err
 		}
@@ -85,21 +99,21 @@ func DownloadPath(issue githubapp.Issue, key string) string {
 }
 
 // Publish stores a reduced case for download.
-func (b Branch) Publish(ctx context.Context, issue githubapp.Issue, key string, archive []byte) error {
+func (b *Branch) Publish(ctx context.Context, issue githubapp.Issue, key string, archive []byte) error {
 	return b.write(ctx, issue, fmt.Sprint("Add a download for issue ", issue.Number), map[string][]byte{DownloadPath(issue, key): archive}, func(contents) {})
 }
 
 func archivePath(issue githubapp.Issue) string { return fmt.Sprintf("cases/%d.zip", issue.Number) }
 
 // Keep stores the issue's case in place of an earlier one.
-func (b Branch) Keep(ctx context.Context, issue githubapp.Issue, c Case, archive []byte) error {
-	c.Issue = issue.Number
+func (b *Branch) Keep(ctx context.Context, issue githubapp.Issue, c Case, archive []byte) error {
+	c.Issue, b.seen = issue.Number, nil
 	files := map[string][]byte{archivePath(issue): keepable(archive)}
 	return b.write(ctx, issue, fmt.Sprint("Keep the case of issue ", issue.Number), files, func(all contents) { all.Cases[c.Issue] = c })
 }
 
 // Case returns the issue's case, or nil.
-func (b Branch) Case(ctx context.Context, issue githubapp.Issue) (*Case, error) {
+func (b *Branch) Case(ctx context.Context, issue githubapp.Issue) (*Case, error) {
 	all, err := b.read(ctx, issue)
 	c, isKept := all.Cases[issue.Number]
 	if !isKept {
@@ -109,7 +123,7 @@ func (b Branch) Case(ctx context.Context, issue githubapp.Issue) (*Case, error) 
 }
 
 // Archive returns the issue's reduced case, or nothing if that was too large to keep.
-func (b Branch) Archive(ctx context.Context, issue githubapp.Issue) ([]byte, error) {
+func (b *Branch) Archive(ctx context.Context, issue githubapp.Issue) ([]byte, error) {
 	archive, err := b.GitHub.File(ctx, issue, b.Name, archivePath(issue), maxArchiveBytes)
 	if errors.Is(err, githubapp.ErrNoFile) {
 		return nil, nil
@@ -122,7 +136,7 @@ func (c contents) oldestFirst() []Case {
 }
 
 // Latest returns the cases of the repository's newest issues.
-func (b Branch) Latest(ctx context.Context, in githubapp.Issue, n int) ([]Case, error) {
+func (b *Branch) Latest(ctx context.Context, in githubapp.Issue, n int) ([]Case, error) {
 	all, err := b.read(ctx, in)
 	cases := all.oldestFirst()
 	slices.Reverse(cases)
@@ -130,7 +144,7 @@ func (b Branch) Latest(ctx context.Context, in githubapp.Issue, n int) ([]Case, 
 }
 
 // Similar is as [Book.Similar].
-func (b Branch) Similar(ctx context.Context, issue githubapp.Issue, f Failure) ([]Case, error) {
+func (b *Branch) Similar(ctx context.Context, issue githubapp.Issue, f Failure) ([]Case, error) {
 	all, err := b.read(ctx, issue)
 	if err != nil {
 		return nil, err
@@ -139,12 +153,13 @@ func (b Branch) Similar(ctx context.Context, issue githubapp.Issue, f Failure) (
 }
 
 // SetRun replaces the pull request's run.
-func (b Branch) SetRun(ctx context.Context, pull githubapp.Issue, run Run) error {
+func (b *Branch) SetRun(ctx context.Context, pull githubapp.Issue, run Run) error {
+	b.seen = nil
 	return b.write(ctx, pull, fmt.Sprint("Verify each push to pull request ", pull.Number), nil, func(all contents) { all.Runs[pull.Number] = run })
 }
 
 // Run returns the pull request's run, which is empty if there has been none.
-func (b Branch) Run(ctx context.Context, pull githubapp.Issue) (Run, error) {
+func (b *Branch) Run(ctx context.Context, pull githubapp.Issue) (Run, error) {
 	all, err := b.read(ctx, pull)
 	return all.Runs[pull.Number], err
 }
