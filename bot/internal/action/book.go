@@ -86,7 +86,8 @@ func (b *branchBook) Similar(ctx context.Context, issue githubapp.Issue, f caseb
 	return similar, nil
 }
 
-// SetRun commits only what later runs need: that someone has asked, and for which issues.
+// SetRun commits only what later runs need: that someone has asked, and for which issues. With no
+// head stored, none of them takes itself for a duplicate, and so passes without having verified.
 func (b *branchBook) SetRun(ctx context.Context, pull githubapp.Issue, run casebook.Run) error {
 	stored, err := b.Branch.Run(ctx, pull)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 
 	"github.com/gpu-reduce/gpu-reduce/runners"
 )
@@ -18,7 +17,6 @@ type localJobs struct {
 
 	byID map[string]*localJob
 	last *localJob
-	all  sync.WaitGroup
 }
 
 type localJob struct {
@@ -41,7 +39,7 @@ func (l *localJobs) Submit(ctx context.Context, job runners.Job) error {
 	}
 	previous, next := l.last, &localJob{done: make(chan struct{})}
 	l.byID[job.ID], l.last = next, next
-	l.all.Go(func() {
+	go func() {
 		defer close(next.done)
 		if previous != nil {
 			<-previous.done
@@ -50,7 +48,7 @@ func (l *localJobs) Submit(ctx context.Context, job runners.Job) error {
 		if next.status.State == runners.Reduced {
 			next.status.Report = l.book.publish(ctx, next.status.Report, next.archive)
 		}
-	})
+	}()
 	return nil
 }
 
@@ -75,7 +73,11 @@ func (l *localJobs) do(ctx context.Context, job runners.Job) (runners.Status, []
 	return status, archive
 }
 
-func (l *localJobs) wait() { l.all.Wait() }
+func (l *localJobs) wait() {
+	if l.last != nil {
+		<-l.last.done
+	}
+}
 
 // finished returns nil for a job that has not ended.
 func (l *localJobs) finished(id string) *localJob {

@@ -90,11 +90,10 @@ func (s *step) admitVerification(ctx context.Context, v verifying) (ledger.Outco
 	}
 	approved := s.approves(v, pull)
 	// Editing the description changes what is covered, but must not bury a commit's check under held ones.
-	// A workflow's job that did nothing would pass, so there the run is always made.
-	if v.asked == nil && !s.inWorkflow() && previous.Request != run.Request && previous.Head == run.Head && (previous.Covers == run.Covers || !approved) {
+	if v.asked == nil && previous.Request != run.Request && previous.Head == run.Head && (previous.Covers == run.Covers || !approved) {
 		return ledger.Duplicate, nil
 	}
-	if (len(plan.Cases) > 0 || previous.Request != "") && (approved || s.inWorkflow() || previous.Head != run.Head) {
+	if (len(plan.Cases) > 0 || previous.Request != "") && (approved || previous.Head != run.Head) {
 		if err := s.supersede(ctx, previous, run); err != nil {
 			return Ongoing, err
 		}
